@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.speech import load_speakers, mix_speakers
+from gaomix.arrays import Floats
 from gaomix.audio.atomic import PathLike
 from gaomix.audio.reading import open_audio
 from gaomix.audio.writing import open_wav_writer
-from gaomix.datasets.trials import Speech
 from gaomix.digest import compute_file_digest
 from gaomix.files.outputs import write_outputs
-from gaomix_core import Floats
+from gaomix.study.datasets.trials import Speech
 
 _RATE = 48_000
 _CLIP_SECONDS = 10  # of each recording in a batch

@@ -14,7 +14,7 @@ from scipy.special import ellipe
 
 import gaomix_core as core
 from benchmarks.timing import measure_milliseconds
-from gaomix_core import Floats
+from gaomix.arrays import Floats
 
 
 def compute_with_scipy(a: Floats, b: Floats) -> Floats:

@@ -9,13 +9,13 @@ import numpy as np
 
 import gaomix
 from benchmarks.speech import BUNDLED_CORPUS
-from gaomix.datasets.trials import draw_speech, make_trials
 from gaomix.decoder import Tuning
 from gaomix.dsp.resampling import NARROWBAND_RATE
-from gaomix.evaluation.metrics import compute_si_sdr_improvement
+from gaomix.scoring.metrics import compute_si_sdr_improvement
 from gaomix.separators.base import Separator, run_separator
 from gaomix.separators.hmm.separator import HmmSeparator
-from gaomix.separators.nmf import NmfSeparator, train_dictionary
+from gaomix.study.baselines.nmf import NmfSeparator, train_dictionary
+from gaomix.study.datasets.trials import draw_speech, make_trials
 
 
 def main() -> None:

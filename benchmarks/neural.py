@@ -19,9 +19,9 @@ from torchaudio.models import conv_tasnet_base
 import gaomix
 from benchmarks.speech import BUNDLED_CORPUS, load_speakers, mix_speakers
 from benchmarks.timing import measure_milliseconds
+from gaomix.arrays import Floats
 from gaomix.dsp.resampling import NARROWBAND_RATE, WIDEBAND_RATE
 from gaomix.separators.neural.separator import CHUNKING
-from gaomix_core import Floats
 from training.export import load_shipped_networks
 from training.network import HOP_LENGTH
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gaomix.datasets.trials import Speech, draw_speech
+from gaomix.arrays import Floats
 from gaomix.dsp.levels import normalize_power
 from gaomix.dsp.resampling import NARROWBAND_RATE, resample
-from gaomix_core import Floats
+from gaomix.study.datasets.trials import Speech, draw_speech
 
 BUNDLED_CORPUS = Path(__file__).parent.parent / "data/speech"
 

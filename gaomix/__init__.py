@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from gaomix.audio.labels import SpeakerSegment
     from gaomix.audio.reading import read_audio
     from gaomix.audio.writing import write_wav
-    from gaomix.evaluation.scoring import Evaluation
     from gaomix.files.evaluation import evaluate
     from gaomix.files.separation import separate_file
     from gaomix.files.summary import SeparatedFiles
+    from gaomix.scoring.separation import Evaluation
     from gaomix.separators.base import Separation
     from gaomix.speaker_model import TalkerModel, load_model
 
@@ -33,7 +33,7 @@ __all__ = [
     "write_wav",
 ]
 _MODULES = {
-    "Evaluation": "evaluation.scoring",
+    "Evaluation": "scoring.separation",
     "SeparatedFiles": "files.summary",
     "Separation": "separators.base",
     "SpeakerSegment": "audio.labels",

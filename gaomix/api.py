@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gaomix.arrays import Floats
 from gaomix.audio.validation import validate_rate, validate_signal
 from gaomix.dsp.channels import extract_principal_component
 from gaomix.dsp.levels import extract_speech, normalize_power
@@ -22,7 +23,7 @@ from gaomix.separators.hmm.training import train_hmm
 from gaomix.separators.neural.enrollment import embed_codebook, embed_speech
 from gaomix.separators.neural.separator import NeuralSeparator
 from gaomix.speaker_model import MIN_TRAINING_SECONDS, TalkerModel
-from gaomix_core import Estimator, Floats
+from gaomix_core import Estimator
 
 
 def train(

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 import gaomix_core
+from gaomix.arrays import Floats
 from gaomix.digest import compute_digest
-from gaomix_core import Floats
 
 _PACKAGE = Path(__file__).parent
 #: Of each file whose functions or constants are compiled into other files' loops.

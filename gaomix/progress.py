@@ -8,7 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from gaomix_core import Floats
+from gaomix.arrays import Floats
 
 
 class _Bar(tqdm):

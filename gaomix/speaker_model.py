@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gaomix.arrays import Floats
 from gaomix.audio.atomic import PathLike, write_atomically
 from gaomix.dsp.resampling import NARROWBAND_RATE
 from gaomix.dsp.stft import StftConfig
@@ -17,7 +18,6 @@ from gaomix.errors import InputError
 from gaomix.parallel import limit_blas_threads
 from gaomix.separators.hmm.codebook import Codebook, SpeakerHmm, StftResolution
 from gaomix.separators.neural.speaker_network import EMBEDDING_WIDTH
-from gaomix_core import Floats
 
 FORMAT_VERSION = 2
 MIN_TRAINING_SECONDS = 5

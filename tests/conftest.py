@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 import gaomix
-from gaomix.datasets.corpus import find_speakers
-from gaomix.datasets.trials import make_trials, split_speech
+from gaomix.study.datasets.corpus import find_speakers
+from gaomix.study.datasets.trials import make_trials, split_speech
 
 ROOT = Path(__file__).parent.parent
 

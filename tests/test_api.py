@@ -6,7 +6,7 @@ import soxr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gaomix
-from gaomix.evaluation.metrics import compute_si_sdr_improvement as compute_improvement
+from gaomix.scoring.metrics import compute_si_sdr_improvement as compute_improvement
 from tests.signals import compute_ratio_db, get_clip
 
 NOISE = np.random.default_rng(0).standard_normal(8000)

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gaomix
-from gaomix.evaluation.metrics import compute_si_sdr_improvement
+from gaomix.scoring.metrics import compute_si_sdr_improvement
 
 VERSION_1 = Path(__file__).parent / "data/carlo-v1.npz"
 

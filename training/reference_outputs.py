@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from gaomix.datasets.corpus import find_speakers, get_recording, read_speech
 from gaomix.dsp.resampling import WIDEBAND_RATE
+from gaomix.study.datasets.corpus import find_speakers, get_recording, read_speech
 from training.export import load_shipped_networks
 from training.network import HOP_LENGTH
 

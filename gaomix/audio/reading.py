@@ -13,13 +13,13 @@ from typing import NamedTuple
 import av
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.audio.atomic import PathLike
 from gaomix.audio.headers import open_checked_file
 from gaomix.audio.tracks import Track
 from gaomix.audio.validation import validate_finite, validate_rate, validate_size
 from gaomix.dsp.resampling import resample_blocks
 from gaomix.errors import InputError
-from gaomix_core import Floats
 
 _BLOCK_LENGTH = 1 << 16
 _MIN_GAP_SECONDS = 0.018  # less is jitter; a lost packet usually lasts 0.02 s or more

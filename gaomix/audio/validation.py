@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gaomix.arrays import Floats
 from gaomix.errors import InputError
-from gaomix_core import Floats
 
 MAX_CHANNELS = 32
 MAX_HOURS = 24

@@ -7,11 +7,11 @@ import numpy as np
 import soundfile
 from numpy.typing import ArrayLike
 
+from gaomix.arrays import Floats
 from gaomix.audio.atomic import PathLike, write_atomically
 from gaomix.audio.reading import open_audio
 from gaomix.audio.validation import validate_rate, validate_signal
 from gaomix.errors import InputError
-from gaomix_core import Floats
 
 _FLAC_MAX_CHANNELS = 8
 _FLAC_MAX_RATE = 655_350

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from gaomix.cli.errors import escape_text
-from gaomix.evaluation.scoring import METRIC_NAMES, Evaluation
 from gaomix.files.evaluation import evaluate
+from gaomix.scoring.separation import METRIC_NAMES, Evaluation
 
 _HEADER = ["Reference", "Estimate", "SI-SDR (dB)", "SI-SDRi (dB)", "SDR (dB)", "STOI"]
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.dsp.stft import Spectra, compute_power
-from gaomix_core import Floats
 
 _ROTATIONS = np.array([1, -1, 1j, -1j], np.complex64)
 _PREFERENCES = np.array([1, 1, 0.95, 0.95])  # spaced microphones do better with a plain sum

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gaomix_core import Floats
+from gaomix.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.jit import jit_fastmath, jit_inline
-from gaomix_core import Floats
 
 
 @jit_inline

@@ -4,8 +4,8 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
+from gaomix.arrays import Floats
 from gaomix.dsp.distances import compute_squared_distances
-from gaomix_core import Floats
 
 type Labels = NDArray[np.intp]
 _BATCH_SIZE = 256  # points whose distances stay in the cache

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.ndimage import find_objects, grey_closing, label, maximum_filter1d
 
+from gaomix.arrays import Floats
 from gaomix.dsp.segmentation import decode_segments_viterbi
-from gaomix_core import Floats
 
 _BLOCK_SECONDS = 0.05
 _LEVEL_QUANTILE = 0.9  # of a segment's block powers: pauses and short transients do not move it

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import soxr
 
-from gaomix_core import Floats
+from gaomix.arrays import Floats
 
 NARROWBAND_RATE = 8000  # of the thesis and the HMM
 WIDEBAND_RATE = 16000  # of the networks

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from gaomix.arrays import Floats
 from gaomix.jit import jit_fastmath
-from gaomix_core import Floats
 
 
 def decode_segments_viterbi(costs: Floats, change_penalty: float) -> list[slice]:

@@ -12,7 +12,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from gaomix_core import Floats
+from gaomix.arrays import Floats
 
 type Spectra = NDArray[np.complex64]
 

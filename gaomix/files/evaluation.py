@@ -12,8 +12,8 @@ from gaomix.audio.discovery import list_audio_files
 from gaomix.audio.reading import Audio, open_audio, read_audio
 from gaomix.audio.validation import validate_rate, validate_signal
 from gaomix.errors import InputError
-from gaomix.evaluation.scoring import Evaluation, score_signals, validate_scored_size
 from gaomix.files.naming import BACKGROUND_NAME
+from gaomix.scoring.separation import Evaluation, score_signals, validate_scored_size
 
 type Signals = PathLike | Iterable[PathLike | ArrayLike]
 

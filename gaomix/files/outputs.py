@@ -15,10 +15,7 @@ from gaomix.digest import compute_file_digest
 from gaomix.files.naming import BACKGROUND_NAME, LABELS_NAME, RTTM_NAME, name_audio_file
 from gaomix.files.summary import Summary, measure_speech
 from gaomix.parallel import map_in_threads
-from gaomix.progress import report_progress
-from gaomix.separators.activity import ActivityDetector
-from gaomix.separators.base import Separator, SsrMeter
-from gaomix.separators.neural.separator import NeuralSeparator
+from gaomix.separators.base import OutputStream, Separator
 
 
 def write_outputs(
@@ -30,18 +27,10 @@ def write_outputs(
     progress: bool | None,
 ) -> Summary:
     """Write all outputs but the summary, and return the part of the summary that describes them."""
-    meter, detector, sample_count = SsrMeter(), ActivityDetector(file.sr), 0
+    stream = OutputStream(separator, file.read_blocks(), file.sr, file.seconds, progress)
     with ExitStack() as stack:
-        inputs = report_progress(file.read_blocks(), "Separating", file.sr, file.seconds, progress)
-        outputs = stack.enter_context(closing(separator.separate_blocks(inputs, file.sr)))
-        first_block = next(outputs)
-        blocks = report_progress(
-            itertools.chain([first_block], outputs),
-            "Writing",
-            file.sr,
-            file.seconds,
-            isinstance(separator, NeuralSeparator) and progress,  # only it has a second pass
-        )
+        blocks = stack.enter_context(closing(stream.read_blocks()))
+        first_block = next(blocks)
         names = [*possible_names[: len(first_block) - 1], BACKGROUND_NAME]
         wav_paths = [directory / name_audio_file(name, "wav") for name in names]
         writers = [
@@ -49,17 +38,14 @@ def write_outputs(
             for path in wav_paths
         ]
         has_signal = np.zeros(len(writers), bool)
-        for block in blocks:
-            meter.add(block[:-1])
-            detector.add(block)
+        for block in itertools.chain([first_block], blocks):
             has_signal |= block.any(axis=(1, 2))
-            sample_count += block.shape[2]
             for write, samples in zip(writers, block, strict=True):
                 write(samples)
 
     audio_paths = [directory / name_audio_file(name, audio_format) for name in names]
     gain = convert_to_flac(wav_paths, audio_paths) if audio_format == "flac" else 1.0
-    segments = [SpeakerSegment(x.start, x.end, names[x.speaker]) for x in detector.find_segments()]
+    segments = [SpeakerSegment(x.start, x.end, names[x.speaker]) for x in stream.turns]
     (directory / RTTM_NAME).write_text(format_rttm(segments, Path(file.path).stem), newline="\n")
     (directory / LABELS_NAME).write_text(format_audacity_labels(segments), newline="\n")
     paths = [*audio_paths, directory / RTTM_NAME, directory / LABELS_NAME]
@@ -67,7 +53,7 @@ def write_outputs(
     return {
         "sample_rate": file.sr,
         "channels": file.channels,
-        "seconds": sample_count / file.sr,
+        "seconds": stream.sample_count / file.sr,
         "speakers": [
             {
                 "name": name,
@@ -79,7 +65,7 @@ def write_outputs(
         ],
         "background_file": audio_paths[-1].name,
         **measure_speech(segments),
-        "ssr_db": None if math.isnan(meter.ssr_db) else meter.ssr_db,
+        "ssr_db": None if math.isnan(stream.ssr_db) else stream.ssr_db,
         "gain": gain,
         "sha256": {path.name: digest for path, digest in zip(paths, digests, strict=True)},
         "segments": [segment._asdict() for segment in segments],

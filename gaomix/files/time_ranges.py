@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.audio.reading import open_audio
 from gaomix.dsp.resampling import WIDEBAND_RATE, resample_blocks
 from gaomix.errors import InputError
-from gaomix_core import Floats
 
 type TimeRange = tuple[float, float]
 

@@ -4,14 +4,33 @@ A segment is a run of frames that pass the `_FRAME` thresholds, of which enough 
 stricter `_CORE` thresholds. All thresholds are relative, so the recording's level does not matter.
 """
 
+from collections.abc import Generator, Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, median_filter, minimum_filter1d
 
+from gaomix.arrays import Floats
 from gaomix.audio.labels import SpeakerSegment
-from gaomix_core import Floats
+
+
+class Turn(NamedTuple):
+    """A time range in seconds, the index of its speaker's output, and a confidence from 0 to 1."""
+
+    start: float
+    end: float
+    speaker: int
+    confidence: float
+
+
+def label_outputs(blocks: Iterable[Floats], sr: int) -> Generator[Floats, None, list[Turn]]:
+    """Pass on a separator's output blocks, and return the turns found in them."""
+    detector = ActivityDetector(sr)
+    for block in blocks:
+        detector.add(block)
+        yield block
+    return [Turn(*segment, 1.0) for segment in detector.find_segments()]
 
 
 class _Thresholds(NamedTuple):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.dsp.levels import compute_equalizing_gains
 from gaomix.dsp.resampling import resample
 from gaomix.dsp.stft import Spectra, StftConfig
-from gaomix_core import Floats
 
 _HIGH_BAND = (0.7, 0.91)  # of the Nyquist frequency; resamplers roll off above it
 _ENVELOPE_SECONDS = 0.004

@@ -9,9 +9,9 @@ from pathlib import Path
 from filelock import FileLock
 
 import gaomix
-from gaomix.datasets.trials import Speech
 from gaomix.digest import compute_digest
 from gaomix.speaker_model import TalkerModel
+from gaomix.study.datasets.trials import Speech
 from gaomix.study.environment import find_build_directory
 
 _PACKAGE = Path(gaomix.__file__).parent

@@ -7,10 +7,10 @@ import numpy as np
 
 import gaomix
 from gaomix.cli import main as run_command
-from gaomix.datasets.corpus import find_speakers
-from gaomix.datasets.trials import make_trials, split_speech
 from gaomix.dsp.resampling import NARROWBAND_RATE
-from gaomix.evaluation.metrics import align_estimates, compute_si_sdr_improvement
+from gaomix.scoring.metrics import align_estimates, compute_si_sdr_improvement
+from gaomix.study.datasets.corpus import find_speakers
+from gaomix.study.datasets.trials import make_trials, split_speech
 from gaomix.study.spectrograms import plot_spectrogram_grid
 from gaomix.study.style import use_style
 

@@ -14,12 +14,12 @@ from IPython.display import display
 from matplotlib.figure import Figure
 
 from gaomix.errors import InputError
-from gaomix.evaluation.statistics import Interval
 from gaomix.study.activity import show_activity
 from gaomix.study.environment import find_build_directory, get_staging_directory, has_option
 from gaomix.study.latex import format_latex_table
 from gaomix.study.layout import describe_figure, fit_layout, move_titles_to_caption
 from gaomix.study.show import display_markdown, escape_markdown, format_picture
+from gaomix.study.statistics import Interval
 from gaomix.study.style import use_style
 
 

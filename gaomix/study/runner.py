@@ -13,10 +13,10 @@ from typing import Any
 lazy import nbformat
 
 from gaomix.audio.atomic import write_atomically
-from gaomix.datasets.download import locate_corpus
 from gaomix.errors import InputError
-lazy from gaomix.datasets.corpus import find_speakers
+from gaomix.study.datasets.download import locate_corpus
 lazy from gaomix.study.claims import CORPUS_TITLES
+lazy from gaomix.study.datasets.corpus import find_speakers
 lazy from gaomix.study.estimators import load_estimators
 lazy from gaomix.study.execute import NotebookError, execute
 lazy from gaomix.study.outputs import (

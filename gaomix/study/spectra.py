@@ -12,8 +12,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.signal import get_window
 
+from gaomix.arrays import Floats
 from gaomix.errors import InputError
-from gaomix_core import Floats
 
 WINDOWS: dict[str, Any] = {
     "Hamming": "hamming",

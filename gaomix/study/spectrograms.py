@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from gaomix.arrays import Floats
 from gaomix.dsp.resampling import NARROWBAND_RATE, WIDEBAND_RATE, resample
 from gaomix.dsp.stft import StftConfig, compute_power
 from gaomix.study.style import COLORS, create_panels
-from gaomix_core import Floats
 
 
 def plot_time_frequency(

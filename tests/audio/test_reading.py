@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import gaomix
 from gaomix.audio.reading import open_audio
-from gaomix.evaluation.metrics import compute_si_sdr
+from gaomix.scoring.metrics import compute_si_sdr
 from tests.audio.encoding import SR, encode_tracks
 
 FORMS = [

@@ -4,7 +4,7 @@ import soundfile
 from numpy.testing import assert_allclose
 
 import gaomix
-from gaomix.evaluation.metrics import compute_si_sdr
+from gaomix.scoring.metrics import compute_si_sdr
 from tests.audio.encoding import SR, encode_tracks
 
 ID3V1_TAG = b"TAG" + b"x" * 125

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import gaomix
-from gaomix.evaluation.metrics import compute_si_sdr
 from gaomix.files.time_ranges import parse_time_ranges, read_solo_speech
+from gaomix.scoring.metrics import compute_si_sdr
 from tests.signals import build_conversation, get_clip
 
 

@@ -6,7 +6,7 @@ import soxr
 from numpy.testing import assert_allclose
 
 import gaomix
-from gaomix.evaluation.metrics import compute_si_sdr
+from gaomix.scoring.metrics import compute_si_sdr
 
 
 @pytest.fixture

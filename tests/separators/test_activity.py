@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gaomix import Separation
 from gaomix.separators.activity import ActivityDetector
 
 RATE = 8000
@@ -19,7 +18,9 @@ def build_outputs(bursts, seconds=10):
 
 
 def find_segments(outputs):
-    return Separation(outputs[:-1], 0, outputs[-1], RATE).segments
+    detector = ActivityDetector(RATE)
+    detector.add(outputs[:, None])
+    return detector.find_segments()
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1, 1e200])

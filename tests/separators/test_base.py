@@ -1,12 +1,12 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from gaomix.evaluation.metrics import compute_si_sdr_improvement
+from gaomix.scoring.metrics import compute_si_sdr_improvement
 from gaomix.separators.base import run_separator
 from gaomix.separators.hmm.separator import HmmSeparator
 from gaomix.separators.neural.separator import NeuralSeparator
-from gaomix.separators.nmf import NmfSeparator, train_dictionary
-from gaomix.separators.oracle import OracleSeparator
+from gaomix.study.baselines.nmf import NmfSeparator, train_dictionary
+from gaomix.study.baselines.oracle import OracleSeparator
 
 
 def test_every_method_implements_the_protocol(speech, sources, pair):

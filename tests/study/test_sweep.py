@@ -3,7 +3,7 @@ from pathlib import Path
 import pandas as pd
 from distributed import LocalCluster
 
-from gaomix.datasets.corpus import find_speakers, read_together, sample_pairs
+from gaomix.study.datasets.corpus import find_speakers, read_together, sample_pairs
 from gaomix.study.spectra import average_dft, compute_spectrum
 from gaomix.study.sweep import sweep
 from gaomix_core import optimum

@@ -7,10 +7,10 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
+from gaomix.arrays import Floats
 from gaomix.dsp.distances import compute_squared_distances
 from gaomix.dsp.stft import StftConfig
 from gaomix.separators.hmm.features import get_pooling_matrix
-from gaomix_core import Floats
 
 _STATES_PER_NEIGHBOR = 200  # a state shares its transitions with the nearest 1 in 200 states
 _JUMP_PROBABILITY = 1e-3  # of a transition to any state

@@ -6,10 +6,11 @@ All spectra are float32 compressed magnitudes. A cost is a squared distance.
 import numpy as np
 from numpy.typing import NDArray
 
+from gaomix.arrays import Floats
 from gaomix.dsp.distances import compute_squared_distances
 from gaomix.jit import find_minimum, jit_fastmath, jit_inline
 from gaomix.separators.hmm.estimator import INTERVAL_COUNT, TABULATED, CompiledEstimator
-from gaomix_core import Floats, estimator_code, kernel
+from gaomix_core import estimator_code, kernel
 
 MIXMAX, QUADRATIC, OPTIMUM = map(estimator_code, ("mixmax", "quadratic", "optimum"))
 # MixMax on states from which the frame is already subtracted: a third less work.

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.errors import InputError
 from gaomix.separators.hmm import costs
 from gaomix.separators.hmm.codebook import Codebook, StftResolution
@@ -22,7 +23,6 @@ from gaomix.separators.hmm.costs import Candidates, Indices
 from gaomix.separators.hmm.estimator import CompiledEstimator, compile_estimator
 from gaomix.separators.hmm.features import get_pooling_matrix
 from gaomix.separators.hmm.forward_backward import convert_to_likelihoods, run_forward_backward
-from gaomix_core import Floats
 
 type Pair[Value] = tuple[Value, Value]
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.errors import InputError
-from gaomix_core import ESTIMATORS, Estimator, Floats, estimator_code, get_estimator
+from gaomix_core import ESTIMATORS, Estimator, estimator_code, get_estimator
 
 TABULATED = len(ESTIMATORS)  # the code of an estimator that is not in the core
 INTERVAL_COUNT = 2048  # even, so that a kink at a = b falls on an entry

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.dsp.resampling import NARROWBAND_RATE
 from gaomix.dsp.stft import Spectra, StftConfig, compute_power
-from gaomix_core import Floats
 
 FIRST_BIN = 2  # a DC offset falls into the bins below
 _MAX_FREQUENCY = 3650  # Hz; resamplers roll off above it

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.jit import compute_exp, find_minimum, jit_fastmath
 from gaomix.separators.hmm.costs import Candidates, Indices
-from gaomix_core import Floats
 
 _BEAM = np.float32(1e-3)  # a state with less probability than this passes nothing on
 _FLOOR = np.float32(1e-12)  # keeps products of probabilities out of float32's slow subnormal range

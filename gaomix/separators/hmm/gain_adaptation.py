@@ -10,6 +10,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 import gaomix_core
+from gaomix.arrays import Floats
 from gaomix.dsp.distances import compute_energies, expand_squared_distance
 from gaomix.dsp.segmentation import decode_segments_viterbi
 from gaomix.jit import find_minimum, jit_fastmath
@@ -18,7 +19,6 @@ from gaomix.separators.hmm.codebook import Codebook
 from gaomix.separators.hmm.costs import estimate_pairs
 from gaomix.separators.hmm.estimator import CompiledEstimator
 from gaomix.separators.hmm.features import FIRST_BIN, get_pooling_matrix
-from gaomix_core import Floats
 
 SSRS_DB = np.array([-40, -18, -12, -6, 0, 6, 12, 18, 40.0])  # at ±40 dB, one speaker is absent
 _LEVEL_STEP_DB, _MAX_LEVEL_RANGE_DB = 3, 72

@@ -7,17 +7,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.dsp.chunking import Chunking
 from gaomix.dsp.resampling import NARROWBAND_RATE
 from gaomix.errors import InputError
 from gaomix.parallel import map_in_threads
+from gaomix.separators.activity import Turn, label_outputs
 from gaomix.separators.analysis import AnalysisChunk
 from gaomix.separators.hmm.codebook import SpeakerHmm
 from gaomix.separators.hmm.decoder import Decoding, Tuning, decode_states
 from gaomix.separators.hmm.estimator import CompiledEstimator, compile_estimator
 from gaomix.separators.hmm.features import compress_magnitudes, get_bin_index, get_stop_bin
 from gaomix.separators.hmm.gain_adaptation import GainEstimate, estimate_gains
-from gaomix_core import Estimator, Floats
+from gaomix_core import Estimator
 
 _CHUNKING = Chunking(seconds=7, overlap_seconds=0.5, max_seconds=8.5)
 _HIGH_BAND_FREQUENCY = 2800  # Hz; the mask's mean from here up covers the bins above the features
@@ -42,7 +44,9 @@ class HmmSeparator:
             raise InputError(f"ssr_db must be a finite number of dB, or None; got {ssr_db!r}")
         object.__setattr__(self, "_compiled", compile_estimator(self.estimator))
 
-    def separate_blocks(self, blocks: Iterable[Floats], sr: int) -> Generator[Floats]:
+    def separate_blocks(
+        self, blocks: Iterable[Floats], sr: int
+    ) -> Generator[Floats, None, list[Turn]]:
         """Implement `Separator`. The background is zero."""
 
         def separate_chunk(mixture: Floats) -> Floats:
@@ -50,7 +54,7 @@ class HmmSeparator:
             return np.stack([first, mixture - first, np.zeros_like(mixture)])
 
         chunks = map_in_threads(separate_chunk, _CHUNKING.split(blocks, sr), worker_count=2)
-        return _CHUNKING.join(chunks, sr)
+        return label_outputs(_CHUNKING.join(chunks, sr), sr)
 
     def adapt_gains(self, signal: Floats) -> GainEstimate:
         """Find the gains in float32 ``(channels, samples)`` at 8 kHz."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from gaomix.arrays import Floats
 from gaomix.dsp.kmeans import Labels, cluster_points, compute_centroids
 from gaomix.dsp.resampling import NARROWBAND_RATE, resample
 from gaomix.dsp.stft import StftConfig
@@ -12,7 +13,6 @@ from gaomix.parallel import map_in_threads
 from gaomix.progress import create_progress_bar
 from gaomix.separators.hmm.codebook import Codebook, SpeakerHmm, StftResolution
 from gaomix.separators.hmm.features import compress_magnitudes, get_pooling_matrix
-from gaomix_core import Floats
 
 STFTS = (StftConfig(480, 192), StftConfig(640, 256))
 LEVEL_STATE_COUNT, COARSE_STATE_COUNT, FINE_STATE_COUNT = 40, 96, 1536

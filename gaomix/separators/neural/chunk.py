@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.dsp.channels import downmix_spectra
 from gaomix.dsp.resampling import WIDEBAND_RATE
 from gaomix.dsp.stft import Spectra, compute_power
@@ -17,7 +18,6 @@ from gaomix.separators.neural.network import (
 )
 from gaomix.separators.neural.segments import Segment, find_segments
 from gaomix.separators.neural.transformer import MapFunction
-from gaomix_core import Floats
 
 # The tests for a third speaker, as shares of the mixture's energy.
 _MIN_RESIDUAL = 0.004  # that two sources leave

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
+from gaomix.arrays import Floats
 from gaomix.dsp.distances import normalize_rows
 from gaomix.dsp.kmeans import Labels
-from gaomix_core import Floats
 
 MAX_SPEAKER_COUNT = 8
 _SAME_SPEAKER_SIMILARITY = 0.62  # above it, the embeddings are evidence for one speaker

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
 
+from gaomix.arrays import Floats
 from gaomix.dsp.distances import normalize_rows
 from gaomix.dsp.kmeans import Labels
 from gaomix.dsp.resampling import NARROWBAND_RATE, WIDEBAND_RATE
@@ -18,7 +19,6 @@ from gaomix.separators.hmm.codebook import Codebook
 from gaomix.separators.neural.clustering import Clusters, assign_segments, correct_embeddings
 from gaomix.separators.neural.network import BIN_COUNT, STFT, compute_spectra
 from gaomix.separators.neural.speaker_network import load_speaker_network
-from gaomix_core import Floats
 
 _FREQUENCIES = np.arange(BIN_COUNT) * WIDEBAND_RATE / STFT.window_length
 NARROWBAND_RESPONSE = expit((3650 - _FREQUENCIES) / 30).round(6).astype(np.float32)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.jit import compute_exp, jit_fastmath
-from gaomix_core import Floats
 
 
 @jit_fastmath

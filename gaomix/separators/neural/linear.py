@@ -14,8 +14,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from gaomix.arrays import Floats
 from gaomix.jit import jit_fastmath
-from gaomix_core import Floats
 
 _NORM = np.float32(32_700)
 _TILE_ROWS, _TILE_COLUMNS = 6, 16  # the accumulators fill 12 of AVX2's 16 registers

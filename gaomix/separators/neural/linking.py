@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
+from gaomix.arrays import Floats
 from gaomix.dsp.kmeans import Labels
 from gaomix.separators.neural.chunk import SeparatedChunk
 from gaomix.separators.neural.clustering import (
@@ -16,7 +17,6 @@ from gaomix.separators.neural.clustering import (
 )
 from gaomix.separators.neural.enrollment import identify_speakers
 from gaomix.separators.neural.segments import FRAME_SECONDS
-from gaomix_core import Floats
 
 BACKGROUND = -1
 

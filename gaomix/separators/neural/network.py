@@ -8,11 +8,11 @@ from itertools import accumulate
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.dsp.stft import Spectra, StftConfig, compute_power
 from gaomix.separators.neural.linear import Linear
 from gaomix.separators.neural.transformer import WIDTH, Block, MapFunction, get_norm
 from gaomix.separators.neural.weights import Weights, load_weights, select_weights
-from gaomix_core import Floats
 
 STFT = StftConfig(768, 256, window_exponent=2)
 BIN_COUNT = 384  # the Nyquist bin is dropped

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
+from gaomix.arrays import Floats
 from gaomix.dsp.resampling import WIDEBAND_RATE
 from gaomix.dsp.stft import Spectra, compute_power
 from gaomix.separators.neural.network import STFT
 from gaomix.separators.neural.speaker_network import load_speaker_network
-from gaomix_core import Floats
 
 FRAME_SECONDS = STFT.hop_length / WIDEBAND_RATE
 _MIN_SHARE = 0.05  # of the mixture's power, in a frame where a source is active

@@ -10,13 +10,14 @@ from typing import IO
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.dsp.chunking import Chunking
 from gaomix.errors import InputError
 from gaomix.parallel import CORE_COUNT, map_in_threads
+from gaomix.separators.activity import Turn, label_outputs
 from gaomix.separators.neural.chunk import SeparatedChunk, separate_chunk
 from gaomix.separators.neural.clustering import MAX_SPEAKER_COUNT
 from gaomix.separators.neural.linking import Linker
-from gaomix_core import Floats
 
 CHUNKING = Chunking(seconds=5.12, overlap_seconds=1.024, max_seconds=6.4)
 _SPOOL_MEMORY_BYTES = 1 << 25
@@ -50,7 +51,9 @@ class NeuralSeparator:
                 f"speaker_count is {count}, which is less than the {len(self.enrollments)} models"
             )
 
-    def separate_blocks(self, blocks: Iterable[Floats], sr: int) -> Generator[Floats]:
+    def separate_blocks(
+        self, blocks: Iterable[Floats], sr: int
+    ) -> Generator[Floats, None, list[Turn]]:
         """Implement `Separator`. The first block comes when the whole input has been read."""
         linker = Linker(sr, CHUNKING.get_overlap_length(sr))
         with tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES, dir=self.spool_directory) as spool:
@@ -58,7 +61,11 @@ class NeuralSeparator:
                 linker.add_chunk(chunk)
                 np.save(spool, np.concatenate([chunk.sources, chunk.mixture[None]]))
             spool.seek(0)
-            yield from CHUNKING.join(self._assemble_chunks(spool, linker), sr)
+            return (
+                yield from label_outputs(
+                    CHUNKING.join(self._assemble_chunks(spool, linker), sr), sr
+                )
+            )
 
     def _separate_chunks(self, chunks: Iterator[Floats], sr: int) -> Iterator[SeparatedChunk]:
         first_chunks = list(itertools.islice(chunks, 2))

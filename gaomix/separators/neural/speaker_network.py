@@ -10,12 +10,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import softmax
 
+from gaomix.arrays import Floats
 from gaomix.dsp.distances import normalize_rows
 from gaomix.dsp.stft import Spectra, compute_power
 from gaomix.separators.neural.linear import Linear
 from gaomix.separators.neural.network import BIN_COUNT
 from gaomix.separators.neural.weights import Weights, load_weights, select_weights
-from gaomix_core import Floats
 
 EMBEDDING_WIDTH = 128
 _MEL_COUNT = 64

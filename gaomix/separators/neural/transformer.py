@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.separators.neural import kernels
 from gaomix.separators.neural.linear import Linear
 from gaomix.separators.neural.weights import Weights, select_weights
-from gaomix_core import Floats
 
 WIDTH, HEAD_COUNT, HEAD_WIDTH = 128, 4, 32
 _FRAMES_PER_TASK = 10

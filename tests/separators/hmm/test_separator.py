@@ -4,10 +4,10 @@ import soxr
 from numpy.testing import assert_array_equal
 
 import gaomix
-from gaomix.datasets.trials import make_trials
-from gaomix.evaluation.metrics import compute_si_sdr_improvement as compute_improvement
+from gaomix.scoring.metrics import compute_si_sdr_improvement as compute_improvement
 from gaomix.separators.base import run_separator
-from gaomix.separators.nmf import NmfSeparator, train_dictionary
+from gaomix.study.baselines.nmf import NmfSeparator, train_dictionary
+from gaomix.study.datasets.trials import make_trials
 from tests.signals import compute_ratio_db
 
 

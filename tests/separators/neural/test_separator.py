@@ -5,10 +5,10 @@ import pytest
 from scipy.signal import lfilter
 
 import gaomix
-from gaomix.datasets.trials import make_trials
-from gaomix.evaluation.metrics import align_estimates, compute_si_sdr
-from gaomix.evaluation.metrics import compute_si_sdr_improvement as compute_improvement
+from gaomix.scoring.metrics import align_estimates, compute_si_sdr
+from gaomix.scoring.metrics import compute_si_sdr_improvement as compute_improvement
 from gaomix.separators.neural.separator import NeuralSeparator
+from gaomix.study.datasets.trials import make_trials
 from tests.signals import build_conversation, compute_ratio_db, get_clip
 
 TURNS = [("carlo", 0, 6), ("june", 5, 6), ("carlo", 11.3, 4), ("allison", 14.5, 7), ("june", 21, 5)]

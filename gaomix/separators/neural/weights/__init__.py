@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from gaomix_core import Floats
+from gaomix.arrays import Floats
 
 type Weights = dict[str, Floats]
 

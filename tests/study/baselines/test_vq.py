@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from gaomix.dsp.stft import StftConfig
-from gaomix.evaluation.metrics import compute_si_sdr_improvement
+from gaomix.scoring.metrics import compute_si_sdr_improvement
 from gaomix.separators.base import run_separator
-from gaomix.separators.vq import DOMAINS, VqSeparator, train_codebook
+from gaomix.study.baselines.vq import DOMAINS, VqSeparator, train_codebook
 from gaomix_core import gains
 
 

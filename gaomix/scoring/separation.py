@@ -9,12 +9,12 @@ import numpy as np
 from fast_bss_eval.numpy import sdr_loss
 from scipy.optimize import linear_sum_assignment
 
+from gaomix.arrays import Floats
 from gaomix.audio.reading import Audio
 from gaomix.dsp.resampling import resample
 from gaomix.errors import InputError
-from gaomix.evaluation.metrics import compute_stoi
 from gaomix.parallel import map_in_threads
-from gaomix_core import Floats
+from gaomix.scoring.metrics import compute_stoi
 
 METRIC_NAMES = ("si_sdr_db", "si_sdr_improvement_db", "sdr_db", "stoi")
 _MAX_SAMPLE_COUNT = 1 << 26  # of one signal, in all channels; SDR takes its whole FFT

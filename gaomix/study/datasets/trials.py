@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.audio.atomic import PathLike
-from gaomix.datasets.corpus import Speaker, find_speakers, read_speech
 from gaomix.dsp.levels import normalize_power
 from gaomix.dsp.resampling import NARROWBAND_RATE
 from gaomix.errors import TooLittleSpeechError
 from gaomix.speaker_model import MIN_TRAINING_SECONDS
-from gaomix_core import Floats, gains
+from gaomix.study.datasets.corpus import Speaker, find_speakers, read_speech
+from gaomix_core import gains
 
 _SEGMENT_SECONDS = 15  # a long recording counts as several of about this length
 

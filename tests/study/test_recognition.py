@@ -1,7 +1,7 @@
 import pytest
 
-from gaomix.datasets.corpus import find_speakers
-from gaomix.evaluation.recognition import count_word_errors, find_transcripts
+from gaomix.study.datasets.corpus import find_speakers
+from gaomix.study.recognition import count_word_errors, find_transcripts
 
 
 @pytest.mark.parametrize(

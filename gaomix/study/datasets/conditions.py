@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.signal import butter, fftconvolve, lfilter, sosfilt
 
-from gaomix.datasets.trials import Trial
+from gaomix.arrays import Floats
 from gaomix.dsp.levels import normalize_power
 from gaomix.errors import InputError
-from gaomix_core import Floats
+from gaomix.study.datasets.trials import Trial
 
 CONDITIONS = ("clean", "12 dB apart", "room", "room and noise", "telephone")
 _RT60_SECONDS, _DIRECT_TO_REVERBERANT_DB, _SNR_DB = 0.4, 0, 10

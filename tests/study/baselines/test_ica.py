@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn.decomposition import FastICA
 
 from gaomix import InputError
-from gaomix.study import ica
+from gaomix.study.baselines import ica
 
 
 @pytest.mark.parametrize(

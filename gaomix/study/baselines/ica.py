@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.errors import InputError
-from gaomix_core import Floats
 
 
 def whiten(x: Floats) -> tuple[Floats, Floats]:

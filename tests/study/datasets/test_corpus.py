@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from gaomix import InputError
-from gaomix.datasets.corpus import find_speakers, sample_group, sample_pairs
-from gaomix.datasets.download import Archive, fetch_corpus
+from gaomix.study.datasets.corpus import find_speakers, sample_group, sample_pairs
+from gaomix.study.datasets.download import Archive, fetch_corpus
 
 
 def make(root, *names):
@@ -20,7 +20,7 @@ def make(root, *names):
 
 
 def test_the_bundled_speech_matches_its_checksums():
-    data = Path(__file__).parents[2] / "data"
+    data = Path(__file__).parents[3] / "data"
     listed = dict(line.split()[::-1] for line in (data / "SHA256SUMS").read_text().splitlines())
     paths = [path for speaker in find_speakers(data / "speech") for path in speaker.paths]
     assert listed == {

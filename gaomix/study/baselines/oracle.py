@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.dsp.stft import StftConfig, compute_power
-from gaomix_core import Floats
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pystoi
 from scipy.optimize import linear_sum_assignment
 
-from gaomix_core import Floats
+from gaomix.arrays import Floats
 
 
 def compute_si_sdr(estimates: Floats, references: Floats) -> Floats:

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.audio.atomic import PathLike
 from gaomix.audio.discovery import is_hidden, list_audio_files
 from gaomix.audio.reading import read_audio
 from gaomix.dsp.levels import normalize_power
 from gaomix.dsp.resampling import NARROWBAND_RATE
 from gaomix.errors import InputError
-from gaomix_core import Floats
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.dsp.kmeans import cluster_points, compute_centroids
 from gaomix.dsp.levels import normalize_power
 from gaomix.dsp.resampling import NARROWBAND_RATE, resample
 from gaomix.dsp.stft import StftConfig
 from gaomix.separators.analysis import AnalysisChunk
-from gaomix_core import Floats
 
 _STFT = StftConfig.from_seconds(0.064, NARROWBAND_RATE)
 _ATOM_COUNT, _ITERATION_COUNT = 1000, 100

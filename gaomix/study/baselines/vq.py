@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gaomix.arrays import Floats
 from gaomix.dsp.distances import compute_squared_distances
 from gaomix.dsp.kmeans import cluster_points, compute_centroids
 from gaomix.dsp.levels import normalize_power
 from gaomix.dsp.stft import StftConfig
-from gaomix_core import Estimator, Floats, gains, get_estimator
+from gaomix_core import Estimator, gains, get_estimator
 
 _WINDOW_SECONDS, _ITERATION_COUNT = 0.064, 10
 _LOG_FLOOR = 1e-3  # 60 dB below the mean power of a bin

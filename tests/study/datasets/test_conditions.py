@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from gaomix.datasets.conditions import simulate_condition
-from gaomix.datasets.trials import Trial
+from gaomix.study.datasets.conditions import simulate_condition
+from gaomix.study.datasets.trials import Trial
 from tests.signals import compute_ratio_db
 
 NOISE = Trial(None, None, np.random.default_rng(0).standard_normal((2, 32000), "f4"))

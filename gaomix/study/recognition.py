@@ -6,10 +6,10 @@ from pathlib import Path
 
 import jiwer
 
-from gaomix.datasets.corpus import Speaker
+from gaomix.arrays import Floats
 from gaomix.dsp.levels import normalize_power
 from gaomix.dsp.resampling import WIDEBAND_RATE, resample
-from gaomix_core import Floats
+from gaomix.study.datasets.corpus import Speaker
 
 
 def find_transcripts(speaker: Speaker) -> dict[Path, str]:

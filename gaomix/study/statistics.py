@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from gaomix_core import Floats
+from gaomix.arrays import Floats
 
 type Bounds = tuple[float, float]
 UNBOUNDED, NON_NEGATIVE = (-math.inf, math.inf), (0, math.inf)

@@ -2,7 +2,7 @@ import pytest
 from fast_bss_eval.numpy import si_sdr as peer_si_sdr
 from numpy.testing import assert_allclose
 
-from gaomix.evaluation.metrics import align_estimates, compute_si_sdr, compute_si_sdr_improvement
+from gaomix.scoring.metrics import align_estimates, compute_si_sdr, compute_si_sdr_improvement
 
 
 def test_si_sdr_matches_a_peer(sources):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gaomix.evaluation.statistics import Interval, compute_pair_interval
+from gaomix.study.statistics import Interval, compute_pair_interval
 
 
 def draw_pairs(rng, speaker_count, count):

@@ -1,7 +1,7 @@
 import numpy as np
 
-from gaomix.datasets.corpus import Speaker
-from gaomix.datasets.trials import Speech, make_trials
+from gaomix.study.datasets.corpus import Speaker
+from gaomix.study.datasets.trials import Speech, make_trials
 
 
 def test_held_out_speech_is_not_trained_on(speech):

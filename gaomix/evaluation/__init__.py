@@ -1,1 +1,0 @@
-"""Metrics of separated speech, and their statistics."""

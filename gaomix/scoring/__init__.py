@@ -1,0 +1,1 @@
+"""Scores of separated speech and of speaker labels."""

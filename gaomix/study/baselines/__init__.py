@@ -1,0 +1,1 @@
+"""The methods that the notebooks compare with the two separators."""
