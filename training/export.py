@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from training.activity_network import ActivityNetwork
 from training.network import SeparationNetwork
 from training.speaker_network import SpeakerNetwork
 
@@ -35,12 +36,12 @@ def load_state(path: Path) -> dict[str, Tensor]:
         return {name: torch.from_numpy(array).float() for name, array in arrays.items()}
 
 
-def load_shipped_networks() -> tuple[SeparationNetwork, SpeakerNetwork]:
-    """Return both definitions in evaluation mode, with the weights that the package ships."""
-    separator, speaker = SeparationNetwork().eval(), SpeakerNetwork().eval()
-    separator.load_state_dict(load_state(WEIGHTS_DIRECTORY / "separator.npz"))
-    speaker.load_state_dict(load_state(WEIGHTS_DIRECTORY / "speaker.npz"))
-    return separator, speaker
+def load_shipped_networks() -> tuple[SeparationNetwork, SpeakerNetwork, ActivityNetwork]:
+    """Return the three definitions in evaluation mode, with the weights that the package ships."""
+    networks: tuple = SeparationNetwork(), SpeakerNetwork(), ActivityNetwork()
+    for index, name in enumerate(("separator", "speaker", "activity")):
+        networks[index].eval().load_state_dict(load_state(WEIGHTS_DIRECTORY / f"{name}.npz"))
+    return networks
 
 
 def main() -> None:

@@ -11,14 +11,15 @@ import torch
 
 from gaomix.dsp.resampling import WIDEBAND_RATE
 from gaomix.study.datasets.corpus import find_speakers, get_recording, read_speech
+from training.activity_network import MelPower
 from training.export import load_shipped_networks
 from training.network import HOP_LENGTH
 
 
 @torch.inference_mode()
 def compute_reference_outputs(mixture: np.ndarray) -> dict[str, np.ndarray]:
-    """Return the sources of both heads and the embedding, for a float32 mixture at 16 kHz."""
-    separator, speaker = load_shipped_networks()
+    """Return each network's outputs for a float32 mixture at 16 kHz."""
+    separator, speaker, detector = load_shipped_networks()
     # gaomix centers frame n on sample n * HOP_LENGTH, and the definitions half a hop later.
     margin = HOP_LENGTH // 2
     padded = torch.from_numpy(np.pad(mixture, (margin, 3 * margin - len(mixture) % HOP_LENGTH)))[
@@ -26,7 +27,11 @@ def compute_reference_outputs(mixture: np.ndarray) -> dict[str, np.ndarray]:
     ]
     span = slice(margin, margin + len(mixture))
     outputs = {f"sources_{count}": separator(padded, count)[0, :, span].numpy() for count in (2, 3)}
-    return outputs | {"mixture": mixture, "embedding": speaker(padded)[0].numpy()}
+    return outputs | {
+        "mixture": mixture,
+        "embedding": speaker(padded)[0].numpy(),
+        "activity_logits": detector(MelPower()(padded))[0].numpy(),
+    }
 
 
 def main(output_path: str) -> None:

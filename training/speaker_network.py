@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from training.network import BIN_COUNT, Stft
+from training.network import Stft, build_mel_filters
 
 MEL_COUNT, EMBEDDING_WIDTH = 64, 128
 
@@ -32,13 +32,7 @@ class SpeakerNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.stft = Stft()
-        mel = torch.log1p(torch.arange(BIN_COUNT) * 8000 / BIN_COUNT / 700)
-        centers = torch.linspace(mel[3], mel[-16], MEL_COUNT)
-        self.register_buffer(
-            "filters",
-            (1 - (mel[:, None] - centers).abs() / (centers[1] - centers[0])).clamp(min=0),
-            persistent=False,
-        )
+        self.register_buffer("filters", build_mel_filters(MEL_COUNT, 700), persistent=False)
         layers: list[nn.Module] = []
         for input_width, width, stride in ((1, 32, 1), (32, 48, 2), (48, 64, (1, 2)), (64, 96, 2)):
             layers += [
