@@ -24,6 +24,8 @@ from numba.extending import overload
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
+from gaomix_kernels import _OPTIONS, jit_cached
+
 Floats = NDArray[np.floating[Any]]
 Estimator = Callable[[Any, Any], Any]
 
@@ -372,17 +374,6 @@ def _hypergeometric(first: float, second: float, x: Floats, terms: int) -> Float
 
 
 # Compiled kernels
-
-
-_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
-
-
-def jit_cached(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile a function with numba, and keep the machine code between runs where possible."""
-    try:
-        return numba.njit(cache=True, **_OPTIONS | options)(function)
-    except RuntimeError:  # neither the install nor the home directory can hold numba's cache
-        return numba.njit(**_OPTIONS | options)(function)
 
 
 # With r = min/max, optimum = max · (1 + r² h). Each table holds the numerator and denominator of

@@ -18,12 +18,12 @@ from gaomix.dsp.resampling import WIDEBAND_RATE, resample
 from gaomix.errors import InputError, TooLittleSpeechError
 from gaomix.separators.base import Separation, Separator, run_separator
 from gaomix.separators.hmm.decoder import Tuning
+from gaomix.separators.hmm.estimator import Estimator
 from gaomix.separators.hmm.separator import HmmSeparator
 from gaomix.separators.hmm.training import train_hmm
 from gaomix.separators.neural.enrollment import embed_codebook, embed_speech
 from gaomix.separators.neural.separator import NeuralSeparator
 from gaomix.speaker_model import MIN_TRAINING_SECONDS, TalkerModel
-from gaomix_core import Estimator
 
 
 def train(

@@ -1,38 +1,45 @@
 """numba decorators, and the compiled scalar functions that several modules share."""
 
+import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import gaomix_core
+import gaomix_kernels
 from gaomix.arrays import Floats
 from gaomix.digest import compute_digest
 
-_PACKAGE = Path(__file__).parent
-#: Of each file whose functions or constants are compiled into other files' loops.
-_SHARED_DIGEST = compute_digest(
-    [
-        Path(gaomix_core.__file__),
-        *sorted(_PACKAGE.glob("separators/*/*.py")),
-        *sorted(_PACKAGE.glob("dsp/*.py")),
-        Path(__file__),
-    ]
-)
+_ROOT = Path(__file__).parent.parent
+_IMPORT = re.compile(r"^ *(?:lazy )?(?:from|import) (gaomix[\w.]*)", re.MULTILINE)
+
+
+def find_dependencies(path: Path) -> set[Path]:
+    """Return a source file and the project's files that it imports, directly or indirectly."""
+    found, pending = set(), [path]
+    while pending:
+        if (current := pending.pop()) not in found:
+            found.add(current)
+            for name in _IMPORT.findall(current.read_text("utf-8")):
+                stem = name.replace(".", "/")
+                pending += [*_ROOT.glob(f"{stem}.py"), *_ROOT.glob(f"{stem}/*.py")]
+    return found
+
+
+@cache
+def _compute_source_digest(filename: str) -> str:
+    return compute_digest(sorted(find_dependencies(Path(filename))))
 
 
 def jit_cached(function: Callable[..., Any], **options: Any) -> Any:
-    """Apply `gaomix_core.jit_cached`, with a cache that notices a change in any compiled file.
+    """Compile with numba, with a cache that an edit of any imported project file invalidates.
 
-    numba checks only the function's own file, but it names its cache files after the function.
+    numba checks only the function's own file, although it compiles in other files' code.
     """
-    name = function.__qualname__
-    function.__qualname__ = f"{name}_{_SHARED_DIGEST}"
-    compiled = gaomix_core.jit_cached(function, **options)
-    compiled.__qualname__ = function.__qualname__ = name
-    return compiled
+    digest = _compute_source_digest(function.__code__.co_filename)
+    return gaomix_kernels.jit_cached(function, digest, **options)
 
 
 #: For finite inputs, where sums may be reordered.

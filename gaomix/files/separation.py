@@ -38,10 +38,10 @@ from gaomix.files.summary import (
     write_summary,
 )
 from gaomix.separators.hmm.decoder import Tuning
+from gaomix.separators.hmm.estimator import Estimator
 from gaomix.separators.neural.clustering import MAX_SPEAKER_COUNT
 from gaomix.separators.neural.linking import has_further_outputs
 from gaomix.speaker_model import TalkerModel
-from gaomix_core import Estimator
 
 
 def separate_file(
