@@ -88,7 +88,7 @@ update-results: $(SETUP) ## Replace the committed results; with CORPUS, those of
 	@$(MAKE) --no-print-directory figures CORPUS=
 
 # Each run also writes a .d file, which ties its stamp to the code it imported and the files it made.
-$(STAMPS)/%.done: notebooks/%.ipynb $(RUN)/inputs.txt $(addprefix gaomix/study/,execute.py rendering.py runner.py) $(SETUP)
+$(STAMPS)/%.done: notebooks/%.ipynb $(RUN)/inputs.txt $(wildcard gaomix/study/runner/*.py) $(SETUP)
 	@$(RUN_NOTEBOOK) $< --output-directory $(RUN) --stamp $@ $(MODE)
 
 $(STAMPS)/11_thesis_to_today.done $(STAMPS)/14_your_recording.done: $(wildcard gaomix/separators/neural/weights/*.npz)
@@ -112,7 +112,7 @@ demo: $(SETUP) ## Mix two bundled speakers and separate them with one command, i
 	@$(PY) -m gaomix.study.demo data/speech build/demo
 
 lab: $(SETUP) ## Open working copies of the notebooks, kept in build/lab/, in JupyterLab
-	@$(PY) -m gaomix.study.lab build/lab
+	@$(PY) -m gaomix.study.runner.working_copies build/lab
 	JUPYTER_PATH="$$($(PY) -c 'import sys; print(sys.prefix)')/share/jupyter" $(PY) -m jupyterlab \
 	  --ServerApp.tornado_settings='{"websocket_max_message_size": 1000000000}' \
 	  --ServerApp.root_dir=build/lab build/lab/notebooks/00_overview.ipynb $(LAB_OPTIONS)

@@ -12,7 +12,7 @@ from typing import Any
 import nbformat
 from sphinx.cmd.build import build_main
 
-from gaomix.study.show import format_markdown_table
+from gaomix.study.display import format_markdown_table
 
 ROOT = Path(__file__).parent.parent
 FRONT = """\

@@ -11,8 +11,8 @@ from gaomix.dsp.resampling import NARROWBAND_RATE
 from gaomix.scoring.metrics import align_estimates, compute_si_sdr_improvement
 from gaomix.study.datasets.corpus import find_speakers
 from gaomix.study.datasets.trials import make_trials, split_speech
-from gaomix.study.spectrograms import plot_spectrogram_grid
-from gaomix.study.style import use_style
+from gaomix.study.plots.spectrograms import plot_spectrogram_grid
+from gaomix.study.plots.style import use_style
 
 
 def write_example_exchange(corpus: Path, output_directory: Path) -> Path:

@@ -14,13 +14,13 @@ from IPython.display import display
 from matplotlib.figure import Figure
 
 from gaomix.errors import InputError
-from gaomix.study.activity import show_activity
+from gaomix.study.cell_timer import enable_cell_timer
+from gaomix.study.display import display_markdown, escape_markdown, format_picture
 from gaomix.study.environment import find_build_directory, get_staging_directory, has_option
-from gaomix.study.latex import format_latex_table
-from gaomix.study.layout import describe_figure, fit_layout, move_titles_to_caption
-from gaomix.study.show import display_markdown, escape_markdown, format_picture
+from gaomix.study.plots.layout import describe_figure, fit_layout, move_titles_to_caption
+from gaomix.study.plots.style import use_style
+from gaomix.study.runner.latex import format_latex_table
 from gaomix.study.statistics import Interval
-from gaomix.study.style import use_style
 
 
 def require(condition: object, message: str) -> None:
@@ -43,6 +43,14 @@ def decide_verdict(*checks: bool | None) -> str:
     return "holds" if len(decided) == len(checks) else "inconclusive"
 
 
+def _escape_formulas(table: pd.DataFrame) -> pd.DataFrame:
+    """Prefix an apostrophe to each cell that a spreadsheet would evaluate."""
+    formula = r"^([=+@-])"
+    escaped = table.replace(formula, r"'\1", regex=True)
+    escaped.columns = escaped.columns.astype(str).str.replace(formula, r"'\1", regex=True)
+    return escaped
+
+
 class Record:
     """One notebook's outputs.
 
@@ -61,14 +69,14 @@ class Record:
         self._tolerances: dict[str, dict[str, Any]] = {}
         use_style()
         if not staging_directory:
-            show_activity()
+            enable_cell_timer()
 
     def _write(self, name: str, content: bytes, theory: bool = False) -> None:
         if not (theory and has_option("speech-only")):
             (self.directory / name).parent.mkdir(parents=True, exist_ok=True)
             (self.directory / name).write_bytes(content)
 
-    def figure(self, figure: Figure, name: str, *, theory: bool = False) -> None:
+    def save_figure(self, figure: Figure, name: str, *, theory: bool = False) -> None:
         """Show a figure, and keep it as ``figures/<name>.png``, or as a PDF for a paper."""
         description = describe_figure(figure)
         if has_option("paper"):
@@ -88,7 +96,7 @@ class Record:
             )
             display(data, metadata=metadata, raw=True)
 
-    def table(
+    def save_table(
         self,
         table: pd.DataFrame,
         name: str,
@@ -97,25 +105,23 @@ class Record:
         tolerance: float | None = None,
         unstable: Sequence[str] = (),
     ) -> None:
-        """Keep a table as ``results/<name>.csv`` and ``.tex``. A spreadsheet runs none of it.
+        """Keep a table as ``results/<name>.csv``, and for a paper as ``.tex`` too.
 
         ``unstable`` names the columns that may change freely while the others agree.
         """
-        formula = r"^([=+@-])"
-        inert = table.replace(formula, r"'\1", regex=True)
-        inert.columns = inert.columns.astype(str).str.replace(formula, r"'\1", regex=True)
-        text = inert.to_csv(index=False, float_format="%.7g", lineterminator="\n")
+        text = _escape_formulas(table).to_csv(index=False, float_format="%.7g", lineterminator="\n")
         self._write(f"results/{name}.csv", text.encode(), theory)
-        self._write(f"results/{name}.tex", format_latex_table(table).encode(), theory)
+        if has_option("paper"):
+            self._write(f"results/{name}.tex", format_latex_table(table).encode(), theory)
         rule = {"tolerance": tolerance or self._tolerance, "unstable": list(unstable)}
         self._tolerances[f"results/{name}.csv"] = rule
         self._write("tolerances.json", json.dumps(self._tolerances).encode())
 
-    def text(self, text: str, name: str) -> None:
+    def save_text(self, text: str, name: str) -> None:
         """Keep a text as ``results/<name>``."""
         self._write(f"results/{name}", text.encode())
 
-    def claim(
+    def add_claim(
         self,
         key: str,
         claim: str,
@@ -150,7 +156,7 @@ class Record:
         }
         # The sentence only rounds numbers that other tables hold.
         claims = pd.DataFrame(self._claims.values())
-        self.table(claims, f"claims_{self.notebook[:2]}", unstable=["measured"])
+        self.save_table(claims, f"claims_{self.notebook[:2]}", unstable=["measured"])
         self._numbers |= {k: x if isinstance(x, Interval) else [x] for k, x in numbers.items()}
         if self._numbers:
             rows = [
@@ -158,4 +164,4 @@ class Record:
                 for name, values in self._numbers.items()
             ]
             table = pd.DataFrame(rows, columns=["name", *Interval._fields])
-            self.table(table, f"numbers_{self.notebook[:2]}")
+            self.save_table(table, f"numbers_{self.notebook[:2]}")

@@ -116,7 +116,7 @@ def compute_interval(rows: pd.DataFrame, column: str, bounds: Bounds = UNBOUNDED
     return compute_pair_interval(rows[column], rows["first"], rows["second"], bounds)
 
 
-def summarize(
+def summarize_groups(
     rows: pd.DataFrame, column: str, by: str | list[str], bounds: Bounds = UNBOUNDED
 ) -> pd.DataFrame:
     """Return the count, mean and interval of a column for each group."""

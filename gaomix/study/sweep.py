@@ -29,7 +29,7 @@ def map_with_progress[Item, Result](
     return collect_with_progress(mapped, title, len(items), "item", None)
 
 
-def sweep[Item](
+def run_sweep[Item](
     experiment: Callable[[Item], Rows], items: Iterable[Item], *, scheduler: str = ""
 ) -> pd.DataFrame:
     """Collect the rows that ``experiment`` yields for each item, in the order of the items."""

@@ -2,7 +2,7 @@ import pytest
 
 from gaomix import InputError
 from gaomix.study.estimators import load_estimators
-from gaomix.study.style import get_line_style
+from gaomix.study.plots.style import get_line_style
 from gaomix_core import ESTIMATORS
 
 FUNCTIONS = """\

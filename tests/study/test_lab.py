@@ -77,7 +77,7 @@ def run_controls(lab, number, panel_count, extra_source="pass"):
     (path,) = home.glob(f"build/lab/notebooks/{number}_*.ipynb")
     notebook = nbformat.read(path, 4)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    controls = [cell for cell in code[2:] if "explore(" in cell.source]
+    controls = [cell for cell in code[2:] if "display_controls(" in cell.source]
     notebook.cells = [*code[:2], nbformat.v4.new_code_cell(extra_source), *controls]
     nbformat.write(notebook, path)
 

@@ -15,8 +15,8 @@ NOTEBOOK = """\
 import pandas as pd
 from gaomix.study.record import Record
 record = Record("05_stub", tolerance=0.5)
-record.table(pd.DataFrame({"x": [float(open("../value").read())]}), "stub")
-record.claim("key", "A claim.", source="", figure="", measured=corpus[-6:], checks=[True])
+record.save_table(pd.DataFrame({"x": [float(open("../value").read())]}), "stub")
+record.add_claim("key", "A claim.", source="", figure="", measured=corpus[-6:], checks=[True])
 """
 
 

@@ -64,7 +64,7 @@ def test_a_notebook_obeys_other_parameters(name, tmp_path):
     done = run_notebook(name, parameters, tmp_path)
     assert done.returncode == 0, done.stderr
     assert set(pd.read_csv(tmp_path / f"results/{table}.csv")[column]) == values
-    assert (tmp_path / f"results/{table}.tex").exists()
+    assert not list(tmp_path.glob("**/*.tex"))
     rendered = nbformat.read(tmp_path / f"notebooks/rendered/{name}.ipynb", 4)
     assert "**Finding" not in rendered.cells[0].source
 
@@ -93,7 +93,7 @@ def test_two_speakers_an_added_estimator_and_a_long_temporary_directory(tmp_path
     options = ["--corpus", tmp_path / "corpus", "--estimators", tmp_path / "mine.py"]
     variables = os.environ | {"TMPDIR": str(temporary_directory)}
     done = run_notebook(
-        "05_real_speech", f"first={recording} pairs=2", tmp_path, *options, env=variables
+        "05_real_speech", f"first={recording} pairs=2", tmp_path, *options, "--paper", env=variables
     )
     assert done.returncode == 0, done.stderr
     errors = pd.read_csv(tmp_path / "results/speech_one_pair.csv")

@@ -5,7 +5,7 @@ from distributed import LocalCluster
 
 from gaomix.study.datasets.corpus import find_speakers, read_together, sample_pairs
 from gaomix.study.spectra import average_dft, compute_spectrum
-from gaomix.study.sweep import sweep
+from gaomix.study.sweep import run_sweep
 from gaomix_core import optimum
 
 OPTIONS = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
@@ -18,9 +18,9 @@ def test_dask_gives_the_same_numbers():
 
     pairs = sample_pairs(find_speakers(Path(__file__).parents[2] / "data/speech"), 8, seed=0)
     with LocalCluster(n_workers=2, **OPTIONS) as cluster:
-        remote = sweep(experiment, pairs, scheduler=cluster.scheduler_address)
+        remote = run_sweep(experiment, pairs, scheduler=cluster.scheduler_address)
         assert cluster.scheduler.n_tasks > 0
-    pd.testing.assert_frame_equal(remote, sweep(experiment, pairs), check_exact=True)
+    pd.testing.assert_frame_equal(remote, run_sweep(experiment, pairs), check_exact=True)
 
 
 def test_dask_gets_the_models_once_however_many_tasks_there_are():
@@ -31,7 +31,7 @@ def test_dask_gets_the_models_once_however_many_tasks_there_are():
 
     def count_pickles(item_count):
         pickled.clear()
-        rows = sweep(lambda item: [{"x": model + item}], range(item_count), scheduler=address)
+        rows = run_sweep(lambda item: [{"x": model + item}], range(item_count), scheduler=address)
         assert list(rows.x) == list(range(7, 7 + item_count))
         return len(pickled)
 

@@ -53,8 +53,8 @@ def fetch_corpus(name: str, archive: Archive) -> Path:
     except ValueError as error:
         raise InputError(f"{archive.url} does not match its checksum. {advice}") from error
     with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=cache) as temporary_directory:
-        safely: dict[str, Any] = {} if file_name.endswith(".zip") else {"filter": "data"}
-        shutil.unpack_archive(packed, Path(temporary_directory, name), **safely)
+        options: dict[str, Any] = {} if file_name.endswith(".zip") else {"filter": "data"}
+        shutil.unpack_archive(packed, Path(temporary_directory, name), **options)
         directory.parent.mkdir(exist_ok=True)
         Path(temporary_directory, name).rename(directory)
     os.remove(packed)

@@ -1,0 +1,5 @@
+"""Exercises on estimation."""
+
+from gaomix.study.exercises.grading import Exercise
+
+EXERCISES: dict[str, Exercise] = {}

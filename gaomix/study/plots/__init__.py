@@ -1,0 +1,1 @@
+"""Figure style, spectrograms, diagrams and controls."""

@@ -1,0 +1,1 @@
+"""Execute the notebooks, and manage their parameters, manifests, claims and working copies."""
