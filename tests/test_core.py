@@ -1,28 +1,32 @@
 import mpmath as mp
+import numba
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import ellipe
+from scipy.special import binom, ellipe
 
 import gaomix_core as core
 
 each_estimator = pytest.mark.parametrize("f", core.ESTIMATORS.values(), ids=list(core.ESTIMATORS))
 
 
-def by_quadrature(a, b, p=1):
+def integrate_moment(a, b, p=1):
     """Eq. 5.12, for the power p."""
-    with mp.workdps(30):
+    with mp.workdps(17):
         a, b = mp.mpf(float(a)), mp.mpf(float(b))
+        scale = 2 * mp.sqrt(a * b)
         knots = [0, *(mp.pi - mp.mpf(10) ** -k for k in (0, 2, 5)), mp.pi]
-        return float(mp.quad(lambda phi: abs(a + b * mp.expj(phi)) ** p, knots) / mp.pi)
+        return float(
+            mp.quad(lambda phi: mp.hypot(a - b, scale * mp.cos(phi / 2)) ** p, knots) / mp.pi
+        )
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f8", 1e-13), ("f4", 2e-6)])
 def test_optimum_matches_quadrature_and_the_elliptic_integral(dtype, tolerance):
     rng = np.random.default_rng(0)
     b = np.concatenate([[0, 1, 1e-9], rng.random(15), 1 - np.logspace(-15, -1, 15)]).astype(dtype)
-    assert_allclose(core.optimum(1, b), [by_quadrature(1, v) for v in b], rtol=tolerance)
+    assert_allclose(core.optimum(1, b), [integrate_moment(1, v) for v in b], rtol=tolerance)
     b = np.concatenate([rng.random(10**5), 1 - np.logspace(-16, 0, 10**5)]).astype(dtype)
     r = b.astype(float)
     exact = 2 / np.pi * (1 + r) * ellipe(1 - ((1 - r) / (1 + r)) ** 2)
@@ -110,13 +114,13 @@ def test_series_match_the_printed_terms_and_converge():
     beta2 = 4 * 2 * 3 / 25
     assert_allclose(core.series(2, 3, 2), 5 * (1 - beta2 / 4 - (3 / 8) ** 2 * beta2**2 / 3))
     assert_allclose(core.gauss_kummer(1, 0.5, 3), 1 + 1 / 16 + 1 / 1024 + 1 / 16384)
-    assert_allclose([core.series(1, 3, 200), core.gauss_kummer(1, 3, 20)], by_quadrature(1, 3))
+    assert_allclose([core.series(1, 3, 200), core.gauss_kummer(1, 3, 20)], integrate_moment(1, 3))
 
 
 @pytest.mark.parametrize("p", [0.1, 0.5, 1, 2, 3.5])
 def test_moments_match_quadrature(p):
     b = [0, 0.3, 1.999, 2, 9]
-    assert_allclose(core.moment(2, b, p), [by_quadrature(2, v, p) for v in b], rtol=1e-8)
+    assert_allclose(core.moment(2, b, p), [integrate_moment(2, v, p) for v in b], rtol=1e-8)
 
 
 def test_the_family_holds_the_three_estimators():
@@ -125,7 +129,7 @@ def test_the_family_holds_the_three_estimators():
         assert_allclose(core.power_mean(1, b, p), f(1, b), rtol=1e-6)
 
 
-def test_many_talkers_match_the_known_constants():
+def test_many_speakers_match_the_known_constants():
     means = [core.optimum_many(np.ones(n)) for n in (1, 3, 4, 5)]
     assert_allclose(means, [1, 1.5745972376, 1.7990924798, 2.0081618454], atol=1e-7, rtol=0)
     assert_allclose(core.optimum_many(np.ones(400)), np.sqrt(np.pi * 400) / 2, rtol=1e-3)
@@ -204,3 +208,59 @@ def test_threads_give_the_same_values_and_see_every_negative_element():
     b[-1] = -1
     with pytest.raises(ValueError, match="negative"):
         core.optimum(a, b)
+
+
+@pytest.mark.parametrize("p", [1e-4, 0.3, 1, 1 + 1e-15, 1 + 1e-9, 2, 7.3, 40, 41, 300])
+def test_tabulated_power_means_match_mpmath(p):
+    b = np.concatenate([[0, 1], np.logspace(-18, -0.1, 9), 1 - np.logspace(-15, -0.5, 9)])
+    expected = [float(mp.hyp2f1(-p / 2, -p / 2, 1, x**2) ** (1 / mp.mpf(p))) for x in b]
+    assert_allclose(core.power_mean(1, b, p), expected, rtol=1e-9)
+    assert_allclose(core.power_mean(3, np.tile(3 * b, 60), p)[:20] / 3, expected, rtol=1e-9)
+
+
+def test_tabulated_power_means_keep_the_conventions():
+    a, b = np.tile([[0, 7, np.inf, np.inf, np.nan, 0], [0, 0, 1, np.inf, 0, np.nan]], 200)
+    assert_array_equal(core.power_mean(a, b, 0.7), core.mixmax(a, b))
+    a, b = np.random.default_rng(4).rayleigh(size=(2, 40, 50))
+    assert_array_equal(core.power_mean(a.T, b.T, 0), np.maximum(a, b).T)
+    assert_allclose(core.power_mean(a, b, np.inf), a + b, rtol=1e-13)
+    assert_allclose(core.moment(a, b, 4), a**4 + 4 * (a * b) ** 2 + b**4, rtol=1e-12)
+    assert core.moment(a.astype("f4"), 1, 0.7).dtype == np.float32
+    with pytest.raises(ValueError, match="decibels"):
+        core.power_mean(a, b - 0.5, 0.7)
+
+
+def test_gains_and_magnitudes_are_accurate_over_their_whole_range():
+    ssr = np.linspace(-3000, 3000, 1001)
+    expected = [np.sqrt(2 / (1 + 10 ** (x / 10))) for x in (-ssr, ssr)]
+    assert_allclose(core.gains(ssr), expected, rtol=1e-12)
+    assert np.isnan(core.gains(np.nan)).all()
+    for limit in (10, 1e6, 1e20):
+        phase = np.append(np.linspace(-limit, limit, 1001), [np.pi, -3 * np.pi])
+        assert_allclose(core.mixture_magnitude(1, 1, phase), 2 * abs(np.cos(phase / 2)), 1e-10)
+    assert core.mixture_magnitude(1 + 2**-40, 1, np.pi) == pytest.approx(2**-40, 1e-7, 0)
+    assert_array_equal(core.mixture_magnitude([np.inf, 0], [1, 0], 1), [np.inf, 0])
+
+
+@pytest.mark.parametrize("terms", range(10))
+def test_series_match_their_binomial_coefficients(terms):
+    r, n = np.linspace(0, 1, 1100), np.arange(terms + 1)[:, None]
+    thesis_terms = binom(0.5, n) * binom(-0.5, n) * (4 * r / (1 + r) ** 2) ** n
+    assert_allclose(core.series(r, 1, terms), (1 + r) * thesis_terms.sum(0), rtol=1e-14)
+    kummer_terms = binom(0.5, n) ** 2 * r ** (2 * n)
+    assert_allclose(core.gauss_kummer(1, r, terms), kummer_terms.sum(0), rtol=1e-14)
+
+
+def test_the_phase_average_agrees_with_kluyvers_integral():
+    b, c = np.random.default_rng(5).random((2, 300))
+    a = np.concatenate([(b + c)[:100], b[100:200], np.ones(100)])  # two kinks, and the general case
+    three = core.optimum_many([a, b, c])
+    assert_allclose(three, core.optimum_many([a, b, c, 0 * a + 1e-12]), rtol=1e-6)
+    assert_allclose(three, core.optimum_many([c, 0 * a, a, b]), rtol=1e-14)
+    assert_array_equal(core.optimum_many([a, 0 * a, b]), core.optimum(a, b))
+
+
+def test_the_scalar_kernel_runs_in_a_compiled_function():
+    apply_kernel = numba.njit(lambda code, a, b: core.kernel(code, a, b))
+    for name, function in core.ESTIMATORS.items():
+        assert apply_kernel(core.estimator_code(name), 3.0, 4.0) == pytest.approx(function(3, 4))
