@@ -3,6 +3,9 @@
 All spectra are float32 compressed magnitudes. A cost is a squared distance.
 """
 
+from collections.abc import Callable
+from functools import cache, partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +15,7 @@ from gaomix.jit import find_minimum, jit_fastmath, jit_inline
 from gaomix.separators.hmm.estimator import INTERVAL_COUNT, TABULATED, CompiledEstimator
 from gaomix_core import estimator_code, kernel
 
-MIXMAX, QUADRATIC, OPTIMUM = map(estimator_code, ("mixmax", "quadratic", "optimum"))
+MIXMAX = estimator_code("mixmax")
 # MixMax on states from which the frame is already subtracted: a third less work.
 _SHIFTED_MIXMAX = -1
 type Indices = NDArray[np.intp]
@@ -40,7 +43,10 @@ def _compute_residual(code: int, table: Floats, y: float, a: float, b: float) ->
 @jit_fastmath
 def estimate_pairs(estimator: CompiledEstimator, first: Floats, second: Floats) -> Floats:
     """Return the estimated mixture of each pair of states, ``(pairs, features)``."""
-    pairs, (code, table) = np.empty((len(first) * len(second), first.shape[1]), "f4"), estimator
+    pairs, (code, table) = (
+        np.empty((len(first) * len(second), first.shape[1]), np.float32),
+        estimator,
+    )
     for n in range(len(pairs)):
         a, b, row = first[n // len(second)], second[n % len(second)], pairs[n]
         if code == TABULATED:  # apart, since a lookup would keep the others from vectorizing
@@ -66,7 +72,7 @@ def compute_all_pair_costs(
                 costs[t, i, j] = distances[t, j]
 
 
-@jit_inline
+@partial(jit_fastmath, inline="always")  # LLVM then optimizes it once, with a constant code
 def _fill_costs(
     code: int, table: Floats, frame: Floats, first: Floats, second: Floats, out: Floats
 ) -> None:
@@ -89,30 +95,38 @@ def _fill_costs(
 
 
 @jit_fastmath
-def _compute_frame_costs(
-    estimator: CompiledEstimator, frame: Floats, first: Floats, second: Floats, out: Floats
-) -> None:
-    code, table = estimator
-    if code == MIXMAX:  # a constant code gives each estimator a loop without branches
-        _fill_costs(_SHIFTED_MIXMAX, table, frame, first - frame, second - frame, out)
-    elif code == QUADRATIC:
-        _fill_costs(QUADRATIC, table, frame, first, second, out)
-    elif code == OPTIMUM:
-        _fill_costs(OPTIMUM, table, frame, first, second, out)
-    else:
-        _fill_costs(TABULATED, table, frame, first, second, out)
-
-
-@jit_fastmath
-def _scale_rows(rows: Floats, candidates: Indices, gain: float) -> Floats:
+def _scale_rows(rows: Floats, candidates: Indices, gain: float, offset: Floats) -> Floats:
     scaled = np.empty((len(candidates), rows.shape[1]), np.float32)
     for n in range(len(candidates)):
         for f in range(rows.shape[1]):
-            scaled[n, f] = gain * rows[candidates[n], f]
+            scaled[n, f] = gain * rows[candidates[n], f] - offset[f]
     return scaled
 
 
-@jit_fastmath
+@cache
+def _specialize_pair_costs(code: int) -> Callable[..., None]:
+    """Return the loop of one estimator. It has no branches, and is compiled only if it is used."""
+
+    def fill_pair_costs(
+        table: Floats,
+        frames: Floats,
+        states: tuple[Floats, Floats],
+        candidates: Candidates,
+        gains: Floats,
+        costs: Floats,
+    ) -> None:
+        zeros = np.zeros(frames.shape[1], np.float32)
+        for t in range(len(frames)):
+            offset = frames[t] if code == _SHIFTED_MIXMAX else zeros
+            first = _scale_rows(states[0], candidates[0][t], gains[t, 0], offset)
+            second = _scale_rows(states[1], candidates[1][t], gains[t, 1], offset)
+            _fill_costs(code, table, frames[t], first, second, costs[t])
+
+    # Cached loops of one name, compiled by different processes, could share a linker symbol.
+    fill_pair_costs.__qualname__ += f"_{code + 1}"
+    return jit_fastmath(fill_pair_costs)
+
+
 def compute_pair_costs(
     estimator: CompiledEstimator,
     frames: Floats,
@@ -122,10 +136,8 @@ def compute_pair_costs(
     costs: Floats,
 ) -> None:
     """Fill in ``(frames, n, m)`` costs for each frame's n by m candidate states, after gain."""
-    for t in range(len(frames)):
-        first = _scale_rows(states[0], candidates[0][t], gains[t, 0])
-        second = _scale_rows(states[1], candidates[1][t], gains[t, 1])
-        _compute_frame_costs(estimator, frames[t], first, second, costs[t])
+    loop = _specialize_pair_costs(_SHIFTED_MIXMAX if estimator.code == MIXMAX else estimator.code)
+    loop(estimator.table, frames, states, candidates, gains, costs)
 
 
 @jit_fastmath
@@ -139,10 +151,10 @@ def score_states(
     """
     scores, log_prior = np.empty((len(frames), len(states)), np.float32), np.log(prior)
     estimates, costs = (
-        np.empty((len(frames), 2, frames.shape[1]), "f4"),
-        np.empty((2, _BLOCK_SIZE), "f4"),
+        np.empty((len(frames), 2, frames.shape[1]), np.float32),
+        np.empty((2, _BLOCK_SIZE), np.float32),
     )
-    scaled = np.empty_like(frames)
+    scaled = np.empty(frames.shape, np.float32)
     for t in range(len(frames)):
         for f in range(frames.shape[1]):  # a posterior mean is smoother than the truth: raise it
             estimates[t, 0, f] = np.float32(1.05) * other[t, f] / gain[t]
@@ -163,14 +175,23 @@ def score_states(
 
 
 @jit_fastmath
+def _compute_powers(rows: Floats, candidates: Indices, gain: float) -> Floats:
+    powers = np.empty((len(candidates), rows.shape[1]), np.float32)
+    for n in range(len(candidates)):
+        for f in range(rows.shape[1]):
+            powers[n, f] = (gain * rows[candidates[n], f]) ** 4 + np.float32(1e-30)
+    return powers
+
+
+@jit_fastmath
 def compute_mean_mask(
     posterior: Floats, states: tuple[Floats, Floats], candidates: Candidates, gains: Floats
 ) -> Floats:
     """Return the posterior mean of the first speaker's Wiener mask, ``(frames, bins)``."""
-    masks, tiny = np.zeros((len(posterior), states[0].shape[1]), np.float32), np.float32(1e-30)
+    masks = np.zeros((len(posterior), states[0].shape[1]), np.float32)
     for t in range(len(posterior)):
-        a = _scale_rows(states[0], candidates[0][t], gains[t, 0]) ** 4 + tiny
-        b = _scale_rows(states[1], candidates[1][t], gains[t, 1]) ** 4 + tiny
+        a = _compute_powers(states[0], candidates[0][t], gains[t, 0])
+        b = _compute_powers(states[1], candidates[1][t], gains[t, 1])
         mask, total = masks[t], np.float32(0)
         for i in range(len(a)):
             for j in range(len(b)):

@@ -55,6 +55,29 @@ def _propagate(
 
 
 @jit_fastmath
+def _find_beam(marginal: Floats) -> Indices:
+    indices, count = np.empty(len(marginal), np.intp), 0
+    for n in range(len(marginal)):
+        indices[count] = n
+        count += marginal[n] > _BEAM
+    return indices[:count]
+
+
+@jit_fastmath
+def _weigh_beam(message: Floats, likelihood: Floats, beam: Candidates) -> Floats:
+    """Return the normalized product of a message and the likelihoods, on the beam."""
+    weights, total = _get_submatrix(message, *beam), np.float32(0)
+    for i in range(len(beam[0])):
+        for j in range(len(beam[1])):
+            weights[i, j] *= likelihood[beam[0][i], beam[1][j]]
+            total += weights[i, j]
+    for i in range(len(beam[0])):
+        for j in range(len(beam[1])):
+            weights[i, j] = weights[i, j] / total + _FLOOR
+    return weights
+
+
+@jit_fastmath
 def _update_posterior(
     message: Floats, table: Floats, out: Floats, rows: Floats, columns: Floats
 ) -> Candidates:
@@ -71,7 +94,7 @@ def _update_posterior(
             total += probability
             columns[j] += probability
         rows[i] = total
-    return np.flatnonzero(rows > _BEAM), np.flatnonzero(columns > _BEAM)
+    return _find_beam(rows), _find_beam(columns)
 
 
 @jit_fastmath
@@ -93,8 +116,9 @@ def run_forward_backward(
         np.empty(candidates[1].shape, np.float32),
     )
     message = np.empty(likelihood.shape[1:], np.float32)
-    for i, j in np.ndindex(message.shape):  # np.outer takes two seconds to compile
-        message[i, j] = priors[0][candidates[0][0, i]] * priors[1][candidates[1][0, j]]
+    for i in range(message.shape[0]):  # loops compile much faster than array expressions
+        for j in range(message.shape[1]):
+            message[i, j] = priors[0][candidates[0][0, i]] * priors[1][candidates[1][0, j]]
     for t in range(last + 1):
         beam = _update_posterior(message, likelihood[t], posterior[t], rows[t], columns[t])
         if t < last:
@@ -109,9 +133,7 @@ def run_forward_backward(
             )
     message[:] = 1
     for t in range(last - 1, -1, -1):
-        weights = _get_submatrix(message, *beam) * _get_submatrix(likelihood[t + 1], *beam)
-        _propagate(
-            weights / weights.sum() + _FLOOR, beam, transposed, candidates, t + 1, t, message
-        )
+        weights = _weigh_beam(message, likelihood[t + 1], beam)
+        _propagate(weights, beam, transposed, candidates, t + 1, t, message)
         beam = _update_posterior(message, posterior[t].copy(), posterior[t], rows[t], columns[t])
     return rows, columns

@@ -1,7 +1,7 @@
 """The thesis' gain adaptation: find the SSR and the level under which a mixture is most likely.
 
 Each frame is compared with every pair of the two speakers' states, on a grid of SSR and level.
-The gains are constant over segments, and a new segment must earn a fixed amount of likelihood.
+The gains are constant over segments. A new segment must raise the log-likelihood by a penalty.
 """
 
 from typing import NamedTuple

@@ -21,7 +21,7 @@ def test_forward_backward_matches_a_sum_over_all_paths():
             weight *= priors[k][states[0]] * transitions[k][states[:-1], states[1:]].prod()
         expected[t, *slots] += weight
     expected /= expected[0].sum()
-    posterior, transposed = np.empty_like(likelihood), (transitions[0].T, transitions[1].T)
+    posterior, transposed = np.empty_like(likelihood), tuple(x.T.copy() for x in transitions)
     first, second = run_forward_backward(
         likelihood, priors, transitions, transposed, candidates, posterior
     )

@@ -120,8 +120,8 @@ def test_training_is_seeded_and_takes_any_rate(speech, sources, pair, clean_scor
         one.hmm.resolutions[1].fine.centroids, same.hmm.resolutions[1].fine.centroids
     )
     assert not np.array_equal(one.hmm.level.centroids, other.hmm.level.centroids)
-    untidy = [
+    padded_stereo = [
         np.outer([1e-4, -1e-4], soxr.resample(np.pad(x, 40000), 8000, 22050)) for x in signals
     ]
-    outputs = separate_by_hmm(sources.sum(axis=0), (gaomix.train(untidy, 22050), pair[1]))
+    outputs = separate_by_hmm(sources.sum(axis=0), (gaomix.train(padded_stereo, 22050), pair[1]))
     assert compute_improvement(outputs, sources) > clean_score - 1
