@@ -1,12 +1,15 @@
 """Scores of separated speech. Outputs are scored in the order given; `align_estimates` sorts."""
 
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 import pystoi
 from scipy.optimize import linear_sum_assignment
 
 from gaomix.arrays import Floats
+
+MAX_RATIO_DB = 100
 
 
 def compute_si_sdr(estimates: Floats, references: Floats) -> Floats:
@@ -31,12 +34,20 @@ def compute_si_sdr_improvement(
     return float(np.mean(compute_si_sdr(estimates, sources) - compute_si_sdr(mixture, sources)))
 
 
+def match_estimates(estimates: Iterable[Floats], references: Iterable[Floats]) -> dict[int, int]:
+    """Map reference indices to estimate indices, one to one, for the best mean SI-SDR."""
+    references = list(references)
+    scores = [[compute_si_sdr(x, y) for y in references] for x in estimates]
+    matrix = np.nan_to_num(scores, nan=-MAX_RATIO_DB).clip(-MAX_RATIO_DB, MAX_RATIO_DB)
+    rows, columns = linear_sum_assignment(matrix.reshape(-1, len(references)).T, maximize=True)
+    return dict(zip(rows.tolist(), columns.tolist(), strict=True))
+
+
 def align_estimates(estimates: Floats, references: Floats) -> Floats:
     """Return the estimate that fits each reference best, or silence where there are too few."""
     aligned = np.zeros_like(references)
-    scores = np.nan_to_num(compute_si_sdr(estimates, references[:, None]), nan=-100).clip(-100, 100)
-    rows, columns = linear_sum_assignment(scores, maximize=True)
-    aligned[rows] = estimates[columns]
+    for reference_index, estimate_index in match_estimates(estimates, references).items():
+        aligned[reference_index] = estimates[estimate_index]
     return aligned
 
 

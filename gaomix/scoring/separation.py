@@ -1,4 +1,4 @@
-"""Score estimates against references under the best permutation, with library metrics."""
+"""Score estimates against references under the best permutation."""
 
 import math
 from collections.abc import Mapping
@@ -7,20 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 from fast_bss_eval.numpy import sdr_loss
-from scipy.optimize import linear_sum_assignment
 
 from gaomix.arrays import Floats
 from gaomix.audio.reading import Audio
 from gaomix.dsp.resampling import resample
 from gaomix.errors import InputError
 from gaomix.parallel import map_in_threads
-from gaomix.scoring.metrics import compute_stoi
+from gaomix.scoring.metrics import MAX_RATIO_DB, compute_si_sdr, compute_stoi, match_estimates
 
 METRIC_NAMES = ("si_sdr_db", "si_sdr_improvement_db", "sdr_db", "stoi")
 _MAX_SAMPLE_COUNT = 1 << 26  # of one signal, in all channels; SDR takes its whole FFT
 _MIN_SECONDS = 0.25
 _LENGTH_TOLERANCE_SECONDS = 0.1  # a lossy codec's padding
-_MAX_RATIO_DB = 100
 _SDR_FILTER_LENGTH = 512  # as in BSS Eval
 
 
@@ -85,9 +83,10 @@ def score_signals(
             + ("over the sum of the references" if has_baseline else "undefined")
         )
 
-    si_sdrs = [[_compute_sdr(outputs[x], y, 1) for x in candidates] for y in targets.values()]
-    rows, columns = linear_sum_assignment(si_sdrs, maximize=True)
-    matches = {list(targets)[x]: candidates[y] for x, y in zip(rows, columns, strict=True)}
+    pairs = match_estimates(
+        (outputs[name].ravel() for name in candidates), (x.ravel() for x in targets.values())
+    )
+    matches = {list(targets)[x]: candidates[y] for x, y in pairs.items()}
     unmatched = [name for name in outputs if name not in matches.values()]
     notes += [f"{name} matches no reference, and is not scored" for name in unmatched]
     notes += [
@@ -99,13 +98,15 @@ def score_signals(
     def score_reference(name: str) -> SpeakerScore:
         target = _flatten(targets[name])
         output = _flatten(outputs[matches[name]] if name in matches else baseline)
-        si_sdr = _compute_sdr(output, target, 1)
+        si_sdr = _compute_limited_si_sdr(output, target)
         return SpeakerScore(
             name,
             matches.get(name),
             si_sdr,
-            si_sdr - _compute_sdr(baseline, target, 1) if has_baseline else math.nan,
-            _compute_sdr(output, target, _SDR_FILTER_LENGTH),
+            si_sdr - _compute_limited_si_sdr(_flatten(baseline), target)
+            if has_baseline
+            else math.nan,
+            _compute_sdr(output, target),
             compute_stoi(output, target, sr),
         )
 
@@ -118,7 +119,10 @@ def score_signals(
 def _conform_signals(
     groups: list[Mapping[str, Audio]], notes: list[str]
 ) -> tuple[int, list[dict[str, Floats]]]:
-    """Give all signals one rate, length and channel count, those of the references in group 0."""
+    """Give all signals one rate, length and channel count, those of the references in group 0.
+
+    Each channel's DC offset is removed, since it is inaudible and would count as distortion.
+    """
     sr = max(audio.sr for audio in groups[0].values())
     durations = {name: x.samples.shape[1] / x.sr for name, x in groups[0].items()}
     longest = max(durations, key=durations.__getitem__)
@@ -137,9 +141,10 @@ def _conform_signals(
                 f"the lengths may differ by at most {_LENGTH_TOLERANCE_SECONDS} s"
             )
         validate_scored_size(len(audio.samples), seconds, sr, name)
-        if _is_silent(audio.samples):  # resampling would turn an offset into a transient
+        if _is_silent(audio.samples):  # subtracting the mean would leave its rounding error
             return np.zeros((1 if is_downmixed else len(audio.samples), length), np.float32)
         samples = audio.samples.astype(np.result_type(audio.samples, np.float32), copy=False)
+        samples = samples - samples.mean(1, np.float64, keepdims=True).astype(samples.dtype)
         samples = resample(_downmix(samples) if is_downmixed else samples, audio.sr, sr)
         if audio.sr != sr:
             notes.append(f"{name} was resampled from {audio.sr} to {sr} Hz")
@@ -168,13 +173,19 @@ def _flatten(signal: Floats) -> Floats:
     return row
 
 
-def _compute_sdr(estimate: Floats, reference: Floats, filter_length: int) -> float:
-    """Return the SDR in dB that allows a filter of ``filter_length`` taps. One tap is SI-SDR."""
+def _compute_limited_si_sdr(estimate: Floats, reference: Floats) -> float:
+    """Return the SI-SDR of two rows within ±`MAX_RATIO_DB`, so that it is finite."""
+    si_sdr = np.nan_to_num(compute_si_sdr(estimate, reference), nan=-MAX_RATIO_DB)
+    return si_sdr.clip(-MAX_RATIO_DB, MAX_RATIO_DB).item()
+
+
+def _compute_sdr(estimate: Floats, reference: Floats) -> float:
+    """Return BSS Eval's SDR of two rows, in dB."""
     loss = sdr_loss(
-        _flatten(estimate),
-        _flatten(reference),
-        filter_length=filter_length,
-        clamp_db=_MAX_RATIO_DB,
+        estimate,
+        reference,
+        filter_length=_SDR_FILTER_LENGTH,
+        clamp_db=MAX_RATIO_DB,
         pairwise=True,  # fast_bss_eval 0.1.4 fails without it under NumPy 2
     )
     return -loss.item()

@@ -49,6 +49,13 @@ def test_files_may_differ_in_rate_channels_and_padding(sources, estimates, tmp_p
     assert all(word in " ".join(result.notes) for word in ("mono", "resampled", "padded"))
 
 
+def test_a_dc_offset_changes_no_score(sources, estimates):
+    expected = gaomix.evaluate(sources, estimates, 8000).mean
+    assert gaomix.evaluate(sources + 0.3, estimates - 0.1, 8000).mean == pytest.approx(
+        expected, abs=1e-3
+    )
+
+
 def test_a_missing_estimate_gains_nothing_and_a_surplus_one_is_named(sources, estimates):
     result = gaomix.evaluate(sources, [0 * sources[0], estimates[1]], 8000)
     assert (result.speakers[0].estimate, result.unmatched_estimates) == (None, ["estimates[0]"])
@@ -67,8 +74,8 @@ def test_a_perfect_score_is_finite_and_an_undefined_one_is_nan():
         ({"references": np.full((1, 32000), 0.1)}, r"reference references\[0\] is silent"),
         ({"mixture": np.zeros(32000)}, "mixture is silent"),
         ({"estimates": np.zeros((2, 32000))}, "every estimate is silent"),
-        ({"estimates": [np.arange(8000)]}, r"estimates\[0\] lasts 1.00 s and .* 4.00 s"),
-        ({"references": [np.arange(80)]}, "scoring needs 0.25 s"),
+        ({"estimates": [np.arange(8e3)]}, r"estimates\[0\] lasts 1.00 s and .* 4.00 s"),
+        ({"references": [np.arange(80.0)]}, "scoring needs 0.25 s"),
         ({"estimates": np.ones((32000, 2))}, "1 to 32 estimates; got 32000"),
         ({"estimates": "none.wav"}, "none.wav cannot be read"),
         ({"sr": None}, "sr must be"),
