@@ -1,9 +1,11 @@
 """Find the audio files in a directory."""
 
 import os
+from collections.abc import Callable, Container
 from pathlib import Path
 
 from gaomix.audio.atomic import PathLike
+from gaomix.errors import InputError
 
 # Audio containers, then video containers
 SUFFIXES = frozenset(
@@ -15,26 +17,55 @@ SUFFIXES = frozenset(
     .ogv .rm .ts .vob .webm .wmv
     """.split()
 )
+# A macOS archive's metadata, and what lies, often unreadable, at the root of a drive
+_SYSTEM_DIRECTORIES = ("__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 
 
 def is_hidden(name: str) -> bool:
-    """Tell whether a file name is hidden, or is the metadata directory of a macOS archive."""
-    return name.startswith(".") or name == "__MACOSX"
+    """Tell whether a file name is hidden, or is one of `_SYSTEM_DIRECTORIES`."""
+    return name.startswith(".") or name in _SYSTEM_DIRECTORIES
 
 
-def list_audio_files(directory: PathLike) -> list[Path]:
-    """List the audio files at any depth, sorted, leaving out hidden files and ``__MACOSX``."""
+def list_audio_files(
+    directory: PathLike, on_error: Callable[[InputError], object] | None = None
+) -> list[Path]:
+    """List the audio files at any depth, as `list_files` does."""
+    return list_files(directory, SUFFIXES, on_error=on_error)
+
+
+def list_files(
+    directory: PathLike,
+    suffixes: Container[str],
+    *,
+    recursive: bool = True,
+    on_error: Callable[[InputError], object] | None = None,
+) -> list[Path]:
+    """List the files with one of ``suffixes``, sorted, except hidden ones.
+
+    A directory that cannot be read is an error, which is raised unless ``on_error`` takes it.
+    """
+
+    def report_error(cause: OSError) -> None:
+        if isinstance(cause, NotADirectoryError):  # a file holds no files
+            return
+        error = InputError(f"{cause.filename} cannot be read: {cause.strerror}")
+        if on_error is None:
+            raise error from None
+        on_error(error)
+
     found, seen = [], set()
-    for parent, directories, names in os.walk(directory, followlinks=True):
+    for parent, directories, names in os.walk(directory, onerror=report_error, followlinks=True):
         seen.add(os.path.realpath(parent))
         directories[:] = sorted(
             name
             for name in directories
-            if not is_hidden(name) and os.path.realpath(Path(parent, name)) not in seen
+            if recursive
+            and not is_hidden(name)
+            and os.path.realpath(Path(parent, name)) not in seen
         )
         found += [
             Path(parent, name)
             for name in sorted(names)
-            if not is_hidden(name) and os.path.splitext(name)[1].lower() in SUFFIXES
+            if not is_hidden(name) and os.path.splitext(name)[1].lower() in suffixes
         ]
     return found

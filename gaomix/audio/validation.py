@@ -24,7 +24,10 @@ def validate_rate(sr: Any, name: str = "sr") -> int:
 
 
 def validate_signal(signal: ArrayLike, sr: int, name: str) -> Floats:
-    """Return an array as ``(channels, samples)`` in its own type, or refuse it."""
+    """Return an array as ``(channels, samples)`` floats with full scale at 1, or refuse it.
+
+    Integers are PCM: int16 is divided by 32,768, and unsigned types are centred first.
+    """
     array = np.asarray(signal)
     if array.dtype.kind not in "iuf":
         raise InputError(f"{name} must hold real samples; got dtype {array.dtype}")
@@ -40,8 +43,23 @@ def validate_signal(signal: ArrayLike, sr: int, name: str) -> Floats:
             "channels come first, so pass its .T"
         )
     validate_size(len(array), array.shape[1] / sr, name)
+    if array.dtype.kind != "f":
+        return _convert_pcm(array, name)
     validate_finite(array, name)
     return array
+
+
+def _convert_pcm(samples: np.ndarray, name: str) -> Floats:
+    """Return integer samples in the smallest floating-point type that holds them exactly."""
+    if (bit_count := 8 * samples.itemsize) > 32:
+        raise InputError(
+            f"{name} has dtype {samples.dtype}, which has no PCM full scale: "
+            "pass floats, or integers of 8, 16 or 32 bits"
+        )
+    converted = samples.astype(np.result_type(samples, np.float32))
+    converted /= 2 ** (bit_count - 1)
+    converted -= samples.dtype.kind == "u"
+    return converted
 
 
 def validate_size(channels: int, seconds: float, name: str) -> None:
