@@ -1,15 +1,19 @@
 """Check what FFmpeg does not report: a container's size fields, and Ogg's page headers."""
 
 import io
+import math
 import os
 import re
 import struct
 import sys
+import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from gaomix.audio.trailers import count_trailer_bytes
 from gaomix.errors import InputError
 
 # By signature: the offset of the first chunk, the length of an ID, the size field, the alignment
@@ -24,6 +28,10 @@ _MATROSKA_SIZE = re.compile(rb"(?s)\x1a\x45\xdf\xa3.{,60}\x18\x53\x80\x67\x01(\0
 _ASF_OR_AVI_SIZE = re.compile(
     rb"(?s)\x30\x26\xb2\x75.*?\xa1\xdc\xab\x8c.{36}(.{8})|RIFF(.{3}[^\xff])AVI "
 )
+_SPHERE_FIELDS = re.compile(
+    rb"(?s)NIST_1A\s+(\d+)(?=.*sample_count -i (\d+))(?=.*channel_count -i (\d+))"
+    rb"(?=.*sample_n_bytes -\w+ (\d+))"
+)
 _METADATA = re.compile(
     rb"(?s)(?:LIST|id3 |ID3 |bext|iXML|_PMX|cue |smpl|NAME|ANNO|MARK|info|list)(?:\0\0|...\0|/\x91)"
     rb"|ID3[\2-\4]\0\0|APETAGEX|TAG.{125}\Z"
@@ -32,28 +40,41 @@ _METADATA_SEARCH_SIZE = 1 << 22
 _BIT_REVERSAL = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
+class CheckedFile(NamedTuple):
+    """What FFmpeg should open, a path or a repaired file, and a chained Ogg's total length."""
+
+    source: str | io.FileIO
+    chain_sample_count: int
+
+
 @contextmanager
-def open_checked_file(path: str) -> Iterator[str | io.FileIO]:
-    """Refuse a truncated file. Yield what FFmpeg should open: the path, or a repaired file."""
+def open_checked_file(path: str) -> Iterator[CheckedFile]:
+    """Refuse a truncated file, and repair a stale header."""
     with ExitStack() as stack:
         try:
             file = stack.enter_context(_ContainerFile(path))
             file.check_header()
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error.strerror}") from None
-        yield file if file.repaired_header else str(Path(path).absolute())
+        source = file if file.repaired_header else str(Path(path).absolute())
+        yield CheckedFile(source, file.chain_sample_count)
 
 
 class _ContainerFile(io.FileIO):
     """A file that reads with ``repaired_header`` in place of its first bytes, up to ``_end``."""
 
-    repaired_header, _end = b"", sys.maxsize
+    repaired_header, chain_sample_count, _end = b"", 0, sys.maxsize
 
     def read(self, size: int | None = -1) -> bytes:
         offset, data = self.tell(), super().read(size)
         data = data[: max(0, self._end - offset)]
         replacement = self.repaired_header[offset : offset + len(data)]
         return replacement + data[len(replacement) :]
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
     def check_header(self) -> None:
         """Refuse a truncated file, and set ``repaired_header`` if the header is stale."""
@@ -70,6 +91,14 @@ class _ContainerFile(io.FileIO):
             declared_size = int.from_bytes(match[1] or match[2], "little")
         elif head[:4] in _CHUNK_LAYOUTS:
             declared_size = self._check_sample_chunk(head[:4], file_size)
+        elif head.startswith(b".snd") and len(head) >= 12:
+            start, size = struct.unpack_from(">II", head, 4)
+            if (end := start + size * (size < 2**32 - 1)) < file_size:  # all ones: an unknown size
+                self._find_end(lambda _: head[:8] + b"\xff" * 4, start, end)
+        elif head.startswith(b"NIST_1A") and (match := _SPHERE_FIELDS.match(head)):
+            start, *factors = map(int, match.groups())
+            if b"embedded" not in head and (end := start + math.prod(factors)) < file_size:
+                self._find_end(lambda _: head[:8], start, end)
         if declared_size > file_size:
             raise InputError(
                 f"{self.name} is truncated: it holds {file_size:,} of {declared_size:,} bytes"
@@ -78,7 +107,7 @@ class _ContainerFile(io.FileIO):
 
     def _check_ogg_pages(self) -> None:
         """Require a valid CRC on each page, and the end-of-stream flag on the last one."""
-        offset, is_complete = 0, False
+        offset, is_complete, part_lengths = 0, False, []
         while len(header := self._read_at(offset, 27)) == 27 and header.startswith(b"OggS"):
             segment_sizes = self.read(header[26])
             page = header[:22] + bytes(4) + header[26:] + segment_sizes
@@ -87,7 +116,11 @@ class _ContainerFile(io.FileIO):
             crc = zlib.crc32(page.translate(_BIT_REVERSAL), 0xFFFFFFFF) ^ 0xFFFFFFFF
             if crc.to_bytes(4).translate(_BIT_REVERSAL) != header[22:26]:
                 raise InputError(f"{self.name} is truncated or damaged: bad CRC at byte {offset:,}")
+            if is_complete and header[5] & 2:  # a stream begins after another has ended
+                part_lengths.append(0)
+            part_lengths[-1:] = [max(0, int.from_bytes(header[6:14], "little", signed=True))]
             offset, is_complete = offset + len(page), bool(header[5] & 4)
+        self.chain_sample_count = sum(part_lengths) if len(part_lengths) > 1 else 0
         if not is_complete:
             raise InputError(f"{self.name} is truncated or damaged: it has no end-of-stream page")
 
@@ -113,23 +146,47 @@ class _ContainerFile(io.FileIO):
         if end >= file_size:
             return end
 
-        # The size is right if another chunk follows, or only zeros up to metadata or the end.
+        # The size is right if another chunk follows.
         following = self._read_at(end + -size % alignment, chunk.size).ljust(chunk.size, b"\xff")
+        if following.startswith(signature) and size:
+            raise InputError(
+                f"{self.name} is several files joined, at byte {end:,}: split it there"
+            )
         if size and re.match(rb"\w[\w ]{3}", following) and chunk.unpack(following)[1] < file_size:
             return end
-        tail_start = max(end, file_size - _METADATA_SEARCH_SIZE)
-        tail = _METADATA.split(self._read_at(tail_start, _METADATA_SEARCH_SIZE), maxsplit=1)[0]
-        if size and tail_start == end and not any(tail[-size % alignment :]):
-            return end
 
-        if (end := tail_start + len(tail)) == start:
+        def build_header(end: int) -> bytes:
+            header, max_size = bytearray(self._read_at(0, start)), 2**bit_count - 1
+            struct.pack_into(field, header, field_offset, min(end - start + overhead, max_size))
+            if signature in (b"riff", b"FORM"):  # FFmpeg also reads the size of their outer chunk
+                struct.pack_into(
+                    field, header, id_length, min(end - chunk.size + overhead, max_size)
+                )
+            return bytes(header)
+
+        self._find_end(build_header, start, end, -size % alignment)
+        return self._end
+
+    def _find_end(
+        self, build_header: Callable[[int], bytes], start: int, declared_end: int, padding: int = 0
+    ) -> None:
+        """End the file after its last sample: a stale header declares too few of them."""
+        tail_start = max(declared_end, self.seek(0, os.SEEK_END) - _METADATA_SEARCH_SIZE)
+        tail = _METADATA.split(self._read_at(tail_start, _METADATA_SEARCH_SIZE), maxsplit=1)[0]
+        end = tail_start + len(tail)
+        if start < declared_end == tail_start and not any(tail[padding:]):
+            end = declared_end
+        elif end > start:
+            self.repaired_header, self._end = build_header(end), end
+            if byte_count := count_trailer_bytes(self, tail[padding:], end - declared_end):
+                message = (
+                    f"{self.name} ends in {byte_count:,} bytes that are not audio; they are ignored"
+                )
+                warnings.warn(message, stacklevel=1)
+                end -= byte_count
+        if end == start:
             raise InputError(f"{self.name} is empty: it holds no samples")
-        header, max_size = bytearray(self._read_at(0, start)), 2**bit_count - 1
-        struct.pack_into(field, header, field_offset, min(end - start + overhead, max_size))
-        if signature in (b"riff", b"FORM"):  # FFmpeg also reads the size of their outer chunk
-            struct.pack_into(field, header, id_length, min(end - chunk.size + overhead, max_size))
-        self.repaired_header, self._end = bytes(header), end
-        return end
+        self.repaired_header, self._end = build_header(end), end
 
     def _read_at(self, offset: int, size: int) -> bytes:
         self.seek(offset)

@@ -12,19 +12,24 @@ from typing import NamedTuple
 
 import av
 import numpy as np
+from av.container import InputContainer
 
 from gaomix.arrays import Floats
 from gaomix.audio.atomic import PathLike
 from gaomix.audio.headers import open_checked_file
-from gaomix.audio.tracks import Track
+from gaomix.audio.tracks import MIN_GAP_SECONDS, Track
 from gaomix.audio.validation import validate_finite, validate_rate, validate_size
 from gaomix.dsp.resampling import resample_blocks
 from gaomix.errors import InputError
 
 _BLOCK_LENGTH = 1 << 16
-_MIN_GAP_SECONDS = 0.018  # less is jitter; a lost packet usually lasts 0.02 s or more
 _MAX_TOTAL_GAP_SECONDS = 3600
-_OPEN_OPTIONS = {"protocol_whitelist": "file"}  # a playlist reaches no network
+_OPEN_OPTIONS = {
+    "protocol_whitelist": "file",  # a playlist reaches no network
+    # Audio may start long after its video. Probing stops as soon as all streams are known.
+    "analyzeduration": str(_MAX_TOTAL_GAP_SECONDS * av.time_base),
+    "probesize": str(64 << 20),
+}
 
 
 class Audio(NamedTuple):
@@ -59,25 +64,28 @@ class AudioFile:
 
     def _decode_blocks(self) -> Iterator[Floats]:
         """Convert each run of frames between gaps to blocks, after the silence before it."""
-        filled = 0
+        filled, lead_in = 0, None
         for gap_total, run in groupby(self._measure_gaps(), lambda item: item[0]):
+            lead_in = gap_total if lead_in is None else lead_in  # a late start is no fault
             for start in range(filled, gap_total, _BLOCK_LENGTH):
                 yield np.zeros((self.channels, min(_BLOCK_LENGTH, gap_total - start)), np.float32)
             to_float, filled = av.AudioResampler("flt", frame_size=_BLOCK_LENGTH), gap_total
             for _, frame in chain(run, [(0, None)]):
                 for block in to_float.resample(frame):
                     yield np.asarray(block.to_ndarray(), np.float32).reshape(-1, self.channels).T
-        if filled:
-            message = f"{self.path} has {filled / self.sr:.2f} s of timestamp gaps, read as silence"
+        if gap_length := filled - (lead_in or 0):
+            message = (
+                f"{self.path} has {gap_length / self.sr:.2f} s of timestamp gaps, read as silence"
+            )
             warnings.warn(message, stacklevel=1)
 
     def _measure_gaps(self) -> Iterator[tuple[int, av.AudioFrame]]:
         """Yield each frame after the total length of the gaps before it, in samples."""
-        gap_total, expected_time = 0, math.inf
+        gap_total, expected_time = 0, self._track.origin
         for time, frame in self._track.decode_frames():
             if time is not None and time < expected_time - 1:  # the start, or a chained stream's
                 expected_time = time
-            if time is not None and time > expected_time + _MIN_GAP_SECONDS:
+            if time is not None and time > expected_time + MIN_GAP_SECONDS:
                 gap_total += round((time - expected_time) * self.sr)
                 if self._track.format == "flac":  # its demuxer drops a frame with a wrong CRC
                     raise InputError(f"{self.path} is damaged: bad CRC at {expected_time:.2f} s")
@@ -92,13 +100,27 @@ class AudioFile:
 @contextmanager
 def open_audio(path: PathLike, *, track: int | None = None) -> Iterator[AudioFile]:
     """Open a file of any supported format, whatever its name says. Tracks count from 1."""
-    path, container = os.fspath(path), None
+    path = os.fspath(path)
+    with _open_container(path) as (container, chain_sample_count, pool):
+        yield AudioFile(path, Track(container, track, path, chain_sample_count), pool)
+
+
+def count_tracks(path: PathLike) -> int:
+    """Return the number of audio tracks in a file."""
+    with _open_container(os.fspath(path)) as (container, _, _):
+        return len(container.streams.audio)
+
+
+@contextmanager
+def _open_container(path: str) -> Iterator[tuple[InputContainer, int, Executor]]:
+    """Yield the container, `CheckedFile.chain_sample_count` and the thread that decodes."""
+    container = None
     try:
         # PyAV swallows a KeyboardInterrupt, so it runs in a thread, where no signal is handled.
-        with open_checked_file(path) as source, ThreadPoolExecutor(1) as pool:
+        with open_checked_file(path) as (source, chain_sample_count), ThreadPoolExecutor(1) as pool:
             container = pool.submit(lambda: av.open(source, "r", options=_OPEN_OPTIONS)).result()
             with container, pool:  # the thread must finish before the container closes
-                yield AudioFile(path, Track(container, track, path), pool)
+                yield container, chain_sample_count, pool
     except av.FFmpegError as error:
         cause = "is not audio, or is" if container is None else "is"
         raise InputError(f"{path} {cause} truncated or damaged") from error

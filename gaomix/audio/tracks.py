@@ -1,24 +1,38 @@
 """Select one audio track of a container, and decode its frames."""
 
+import math
 import numbers
 from collections.abc import Iterator, Sequence
 
 import av
 from av.container import InputContainer
+from av.stream import Disposition
 
 from gaomix.audio.validation import validate_rate, validate_size
 from gaomix.errors import InputError
 
+MIN_GAP_SECONDS = 0.018  # less is jitter; a lost packet usually lasts 0.02 s or more
+_FORMATS_CHECKED_BY_SIZE = ("aiff", "asf", "matroska,webm", "ogg", "wav")  # in headers.py
+# G.721 and G.723 in WAV, and 5-bit G.723 in AU: FFmpeg's output differs from libsndfile's.
+_UNRELIABLE_CODEC_TAGS = ("\x40\0\0\0", "\x14\0\0\0", "\x1a\0\0\0")
+
 
 class Track:
-    """The audio track ``number`` of a container, counted from 1. With None, its only track."""
+    """The audio track ``number`` of a container, counted from 1. With None, its only track.
 
-    def __init__(self, container: InputContainer, number: int | None, name: str) -> None:
+    ``chain_sample_count`` is the total length of a chained Ogg, and 0 for any other file.
+    """
+
+    def __init__(
+        self, container: InputContainer, number: int | None, name: str, chain_sample_count: int
+    ) -> None:
         self._container, self._name, self.format = container, name, container.format.name
         self._stream = stream = _select_stream(container.streams.audio, number, name)
         codec = stream.codec_context
         self.sr = validate_rate(codec.sample_rate, f"the sample rate of {name}")
         self.channels = codec.channels
+        if codec.name.startswith("g726") and codec.codec_tag in _UNRELIABLE_CODEC_TAGS:
+            raise InputError(f"{name} holds G.721 or G.723 ADPCM, which is not supported: use PCM")
         if codec.codec.lossless:
             codec.options["err_detect"] = "crccheck+explode"
         if (self.format, codec.name) == ("caf", "alac"):
@@ -29,18 +43,25 @@ class Track:
         # FFmpeg stamps the first page of Ogg Vorbis or FLAC from 0, even if the stream starts late.
         self._is_start_unknown = self.format == "ogg" and codec.name != "opus"
         time_base, total_seconds = float(stream.time_base), (container.duration or 0) / av.time_base
+        start_time = (stream.start_time or 0) * time_base
+        #: The timestamp at which a player starts. Infinity stands for that of the first frame.
+        self.origin = _find_origin(container)
         self.seconds = stream.duration * time_base if stream.duration else total_seconds
+        if chain_sample_count:
+            self.seconds = chain_sample_count / self.sr
         if self.format in ("asf", "matroska,webm", "ogg"):  # these declare the end time
-            self.seconds = max(0, self.seconds - (stream.start_time or 0) * time_base)
+            self.seconds = max(0, self.seconds - start_time)
         elif self.format in ("aiff", "wav") and codec.bit_rate:  # the count may be a placeholder
             self.seconds = min(self.seconds, 8 * (container.size or 0) / codec.bit_rate)
         validate_size(self.channels, 0 if self._is_start_unknown else self.seconds, name)
 
         is_exact = stream.duration and container.duration_estimation_method == "stream"
-        is_exact = is_exact and self.format not in ("aiff", "asf", "ogg", "wav")  # see headers.py
+        is_exact = is_exact and self.format not in _FORMATS_CHECKED_BY_SIZE
         tolerance = 1 if codec.codec.lossless else self.sr // 10
         #: A track with fewer samples than this is truncated.
         self.min_length = round(self.seconds * self.sr) - tolerance if is_exact else 0
+        if (delay := start_time - self.origin) > MIN_GAP_SECONDS and self.seconds:
+            self.seconds += delay
 
     def decode_frames(self) -> Iterator[tuple[float | None, av.AudioFrame]]:
         """Yield each frame after its time in seconds, which is None where it is not reliable."""
@@ -62,6 +83,17 @@ class Track:
                 first_offset, skipped = first_offset or packet.pos, b""
                 is_guessed = self._is_start_unknown and packet.pos == first_offset
                 yield None if is_guessed or self.format == "mp3" else frame.time, frame
+
+
+def _find_origin(container: InputContainer) -> float:
+    """Return the earliest start time of several audio and video streams, in seconds."""
+    start_times = [
+        float(stream.start_time * stream.time_base)
+        for stream in (*container.streams.audio, *container.streams.video)
+        if stream.start_time is not None and stream.time_base
+        if not stream.disposition & Disposition.attached_pic
+    ]
+    return min(start_times) if len(start_times) > 1 else math.inf
 
 
 def _select_stream(

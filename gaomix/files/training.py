@@ -6,7 +6,7 @@ from pathlib import Path
 from gaomix.api import TrainingRecording, build_model, prepare_recording
 from gaomix.audio.atomic import validate_outputs
 from gaomix.audio.discovery import list_audio_files
-from gaomix.audio.reading import read_audio
+from gaomix.audio.reading import count_tracks, read_audio
 from gaomix.dsp.resampling import WIDEBAND_RATE
 from gaomix.errors import InputError
 from gaomix.files.staging import stage_files
@@ -27,6 +27,8 @@ def train_files(
     """Train on files and directories, and save the model. Return it with the number of files."""
     paths = list_training_files(inputs)
     validate_outputs([output_path], paths, force=force)
+    if track not in (None, 1) and all(count_tracks(path) == 1 for path in paths):
+        raise InputError(f"{paths[0]} has no audio track {track}, and no input has several tracks")
     with stage_files(output_path.parent) as stage:
         recordings = read_training_files(paths, track=track, progress=progress)
         name = f"{inputs[0]}" + " and the other inputs" * (len(inputs) > 1)
@@ -50,10 +52,11 @@ def list_training_files(inputs: Sequence[Path]) -> list[Path]:
 def read_training_files(
     paths: Sequence[Path], *, track: int | None = None, progress: bool | None
 ) -> list[TrainingRecording]:
-    """Return the speech of each file."""
+    """Return the speech of each file. ``track`` applies to the files with several tracks."""
 
     def read_recording(path: Path) -> TrainingRecording:
-        return prepare_recording(*read_audio(path, sr=WIDEBAND_RATE, track=track), str(path))
+        own_track = track if track is not None and count_tracks(path) > 1 else None
+        return prepare_recording(*read_audio(path, sr=WIDEBAND_RATE, track=own_track), str(path))
 
     recordings = map_in_threads(read_recording, paths)
     return collect_with_progress(recordings, "Reading", len(paths), "file", progress)

@@ -9,7 +9,7 @@ SR = 48000
 
 
 def encode_tracks(path, codec, tracks, *, delay=lambda time: 0, options=None, video_seconds=0):
-    """Encode one mono stream per track. A packet at ``time`` is delayed by ``delay(time)`` s."""
+    """Encode one mono stream per track. Audio at ``time`` is delayed by ``delay(time)`` s."""
     with av.open(path, "w", options=options) as container:
         inputs = _create_video_frames(container, video_seconds) if video_seconds else []
         layout = "stereo" if codec == "vorbis" else "mono"  # that encoder has no mono mode
@@ -23,13 +23,14 @@ def encode_tracks(path, codec, tracks, *, delay=lambda time: 0, options=None, vi
         packets += [packet for stream in container.streams for packet in stream.encode(None)]
         packets = [packet for packet in packets if packet.pts is not None]
         for packet in sorted(packets, key=lambda packet: float(packet.pts * packet.time_base)):
-            offset = delay(float(packet.pts * packet.time_base)) / float(packet.time_base)
-            packet.pts = packet.dts = packet.pts + round(offset)
+            if packet.stream.type == "audio":
+                offset = delay(float(packet.pts * packet.time_base)) / float(packet.time_base)
+                packet.pts = packet.dts = packet.pts + round(offset)
             container.mux(packet)
     return path
 
 
 def _create_video_frames(container, seconds):
-    stream = container.add_stream("mpeg4", 1, width=32, height=32)
-    frames = [av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), "u1")) for _ in range(seconds)]
+    stream = container.add_stream("mpeg4", 5, width=32, height=32)
+    frames = [av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), "u1")) for _ in range(5 * seconds)]
     return [(stream, frame) for frame in frames]

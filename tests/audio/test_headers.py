@@ -50,6 +50,13 @@ def test_metadata_and_padding_are_not_samples(tmp_path, stereo, subtype, trailer
     assert_array_equal(gaomix.read_audio(path).samples, expected)
 
 
+def test_joined_wav_files_are_refused(tmp_path, stereo):
+    path = tmp_path / "a.wav"
+    path.write_bytes(2 * write_bytes(path, stereo[0, :1000], "WAV"))
+    with pytest.raises(gaomix.InputError, match="several files joined, at byte 2,044"):
+        gaomix.read_audio(path)
+
+
 def test_a_placeholder_sample_count_is_ignored(tmp_path, stereo):
     path = tmp_path / "a.wav"
     data = bytearray(write_bytes(path, stereo[0], "WAV", "IMA_ADPCM"))

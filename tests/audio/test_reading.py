@@ -88,6 +88,8 @@ def test_a_streamed_wav_with_placeholder_sizes_is_read(tmp_path, stereo):
         (lambda p: p.write_text("not sound\n" * 99), "not audio"),
         (lambda p: soundfile.write(p, np.zeros(0), 8000), "is empty|not audio"),
         (lambda p: soundfile.write(p, np.ones(99), 8000, endian="BIG"), "big-endian WAV"),
+        (lambda p: soundfile.write(p, np.zeros(999), 8000, "G721_32"), "G.721"),
+        (lambda p: soundfile.write(p, np.zeros(999), 8000, "G723_40", format="AU"), "G.723"),
         (lambda p: soundfile.write(p, [0, np.nan], 8000, "FLOAT"), "NaN"),
         (lambda p: soundfile.write(p, np.zeros((99, 40)), 8000), "the limit is 32"),
     ],
@@ -168,6 +170,31 @@ def test_chained_streams_are_joined(tmp_path, stereo, suffix, codec):
     first = path.read_bytes()
     path.write_bytes(first + encode_tracks(path, codec, stereo[1:]).read_bytes())
     assert len(gaomix.read_audio(path).samples) == 2 * length
+
+
+@pytest.mark.parametrize("subtype", ["OPUS", "VORBIS"])
+def test_a_chained_ogg_declares_the_length_of_all_parts(tmp_path, stereo, subtype):
+    for seconds in (1, 2, 1):
+        soundfile.write(tmp_path / "part.ogg", stereo[0, : seconds * SR], SR, subtype)
+        with (tmp_path / "a.ogg").open("ab") as file:
+            file.write((tmp_path / "part.ogg").read_bytes())
+    with open_audio(tmp_path / "a.ogg") as file:
+        assert file.seconds == pytest.approx(4, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("a.mkv", "flac"), ("a.mkv", "libopus"), ("a.mp4", "aac"), ("a.mov", "alac"), ("a.ts", "mp2")],
+)
+@pytest.mark.parametrize("delay", [0.5, 12])
+@pytest.mark.filterwarnings("error")
+def test_audio_that_starts_after_its_video_keeps_its_delay(tmp_path, name, codec, delay):
+    click = np.eye(1, SR, SR // 2)[0]
+    path = tmp_path / name
+    samples = read_encoded(path, codec, click, delay=lambda time: delay, video_seconds=14)
+    assert np.abs(samples).argmax() / SR == pytest.approx(delay + 0.5, abs=0.005)
+    with open_audio(path) as file:
+        assert file.seconds >= delay + 0.9
 
 
 def test_a_live_webm_without_a_duration_is_read(tmp_path, stereo):
