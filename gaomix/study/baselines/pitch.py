@@ -19,6 +19,7 @@ _VOICING_PENALTY = 0.08  # a pitch must raise the frame's mean score by this muc
 _SHARPNESS = 100  # the log-likelihood per unit of score
 _STEP_OCTAVES, _SWITCH_PROBABILITY = 0.03, 0.05  # per frame: of pitch, and of voicing
 _INITIAL_CENTERS = (115, 205)  # Hz
+_MIN_VOICED_SHARE = 0.1  # of the amplitude; a track with less keeps its initial center
 _RANGE_OCTAVES = (0.45, 0.3)  # the scale of a track's prior in each pass
 
 
@@ -35,13 +36,14 @@ def track_pitches(cochleagram: Floats, correlogram: Floats) -> Floats:
         priors = np.pad(priors, [(0, 0), (0, 1)], constant_values=1).astype(np.float32)
         posteriors = _compute_posteriors(likelihood * np.outer(*priors))
         totals = np.cumsum(amplitudes @ posteriors[..., :-1], axis=1)
-        centers = _OCTAVES[np.argmax(totals >= totals[:, -1:] / 2, axis=1)]
+        medians = _OCTAVES[np.argmax(totals >= totals[:, -1:] / 2, axis=1)]
+        centers = np.where(totals[:, -1] > _MIN_VOICED_SHARE * amplitudes.sum(), medians, centers)
     return posteriors
 
 
 def decode_pitches(posteriors: Floats) -> Floats:
     """Return each track's most probable pitch in Hz, ``(2, frames)``; NaN where it is unvoiced."""
-    return np.append(PITCHES, np.nan)[posteriors.argmax(axis=2)]
+    return np.where(posteriors[..., -1] < 0.5, PITCHES[posteriors[..., :-1].argmax(axis=2)], np.nan)
 
 
 def _compute_pair_likelihoods(cochleagram: Floats, correlogram: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gaomix.study.display import display_markdown, escape_markdown
 
-_MODULES = ("estimation", "separation")  # of this package, each with a dictionary EXERCISES
+_MODULES = ("casa", "estimation", "separation")  # of this package, each with a dictionary EXERCISES
 
 
 class Exercise(NamedTuple):
