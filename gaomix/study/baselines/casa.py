@@ -86,6 +86,6 @@ class CasaSeparator:
         correlogram = auditory.compute_correlogram(power)
         regions = segregate_cells(correlogram, track_pitches(cochleagram, correlogram))
         gains = auditory.expand_mask(regroup_regions(regions, cochleagram).masks[0])
-        first = chunk.synthesize(gains * spectra, spectra, auditory.STFT) + chunk.offset / 2
-        first = chunk.limit_pre_echo(first)
+        estimate = chunk.synthesize(gains * spectra, spectra, auditory.STFT)
+        first = chunk.limit_pre_echo(estimate + chunk.offset / 2)
         return np.stack([first, mixture - first, np.zeros_like(mixture)])

@@ -19,7 +19,7 @@ _VOICING_PENALTY = 0.08  # a pitch must raise the frame's mean score by this muc
 _SHARPNESS = 100  # the log-likelihood per unit of score
 _STEP_OCTAVES, _SWITCH_PROBABILITY = 0.03, 0.05  # per frame: of pitch, and of voicing
 _INITIAL_CENTERS = (115, 205)  # Hz
-_MIN_VOICED_SHARE = 0.1  # of the amplitude; a track with less keeps its initial center
+_MIN_VOICED_SHARE = 0.02  # of the amplitude; a track with less keeps its initial center
 _RANGE_OCTAVES = (0.45, 0.3)  # the scale of a track's prior in each pass
 
 
@@ -43,7 +43,7 @@ def track_pitches(cochleagram: Floats, correlogram: Floats) -> Floats:
 
 def decode_pitches(posteriors: Floats) -> Floats:
     """Return each track's most probable pitch in Hz, ``(2, frames)``; NaN where it is unvoiced."""
-    return np.where(posteriors[..., -1] < 0.5, PITCHES[posteriors[..., :-1].argmax(axis=2)], np.nan)
+    return np.append(PITCHES, np.nan)[posteriors.argmax(axis=2)]
 
 
 def _compute_pair_likelihoods(cochleagram: Floats, correlogram: Floats) -> Floats:

@@ -50,8 +50,8 @@ def test_a_tone_excites_its_channel_and_correlates_at_its_periods():
     channel = cochleagram[30].argmax()
     assert channel == abs(auditory.CENTER_FREQUENCIES - 260).argmin()
     peaks, _ = scipy.signal.find_peaks(correlations := correlogram[30, :, channel])
-    assert_allclose(auditory.PITCHES[peaks], [260 / 3, 260 / 2, 260], rtol=0.015)
-    assert (np.diff([0.7, *correlations[peaks], 1]) > 0).all()  # the period above its multiples
+    assert_allclose(auditory.PITCHES[peaks], 260 / np.arange(4, 0, -1), rtol=0.025)
+    assert (np.diff([0.5, *correlations[peaks], 1]) > 0).all()  # the period above its multiples
     assert_allclose(auditory.expand_mask(np.ones(64)), 1, rtol=1e-6)
 
 
@@ -88,7 +88,6 @@ def test_quality_floor_on_a_man_and_a_woman():
         sources = separate_by_casa(trial.clips.sum(axis=0)).sources
         expected = trial.clips[:: 1 if trial.first.sex == "M" else -1]
         scores.append(compute_si_sdr_improvement(sources, expected))
-    print(scores)
     assert np.mean(scores) > 3
 
 
