@@ -16,7 +16,8 @@ from gaomix.audio.atomic import PathLike
 from gaomix.audio.reading import open_audio
 from gaomix.audio.writing import open_wav_writer
 from gaomix.digest import compute_file_digest
-from gaomix.files.outputs import write_outputs
+from gaomix.files.outputs import write_stream
+from gaomix.separators.base import OutputStream
 from gaomix.study.datasets.trials import Speech
 
 _RATE = 48_000
@@ -56,7 +57,7 @@ def build_conversation(speech: list[Speech], seconds: int = 120) -> Floats:
 def write_recording(path: Path, signal: Floats, seconds: int, offset_seconds: int = 0) -> Path:
     """Write ``signal`` as stereo, repeated to last ``seconds``."""
     block = np.tile(np.roll(signal, -offset_seconds * _RATE), (2, 1))
-    with open_wav_writer(path, _RATE, 2, seconds) as write:
+    with open_wav_writer(path, _RATE, 2) as write:
         for start in range(0, seconds * _RATE, block.shape[1]):
             write(block[:, : seconds * _RATE - start])
     return path
@@ -70,11 +71,14 @@ class _CopyingSeparator:
 
 
 def measure_file_seconds(path: Path) -> float:
-    """Return the time of all but the separation: reading, labels, writing and the digests."""
+    """Return the time of all but the separation: reading, writing and the digests."""
     with tempfile.TemporaryDirectory() as directory, open_audio(path) as file:
         start = time.perf_counter()
         compute_file_digest(path)
-        write_outputs(file, _CopyingSeparator(), Path(directory), ["a", "b"], "wav", False)
+        stream = OutputStream(_CopyingSeparator(), file.read_blocks(), file.sr, file.seconds, False)
+        write_stream(stream, Path(directory), ["a", "b"], file.sr, file.channels)
+        for output_path in Path(directory).iterdir():
+            compute_file_digest(output_path)
         return time.perf_counter() - start
 
 
@@ -85,7 +89,7 @@ def measure_length(conversation: Floats, seconds: int, *options: PathLike) -> tu
         path = write_recording(Path(directory, "input.wav"), conversation, seconds)
         with tempfile.TemporaryDirectory() as output:
             result = measure_command(label, "separate", path, *options, "-qo", output)
-        print(f"  reading, labels and writing: {measure_file_seconds(path) / result[0]:.1%}")
+        print(f"  reading and writing: {measure_file_seconds(path) / result[0]:.1%}")
     return result
 
 

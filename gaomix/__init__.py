@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from gaomix.audio.labels import SpeakerSegment
     from gaomix.audio.reading import read_audio
     from gaomix.audio.writing import write_wav
+    from gaomix.files.correction import correct
     from gaomix.files.evaluation import evaluate
+    from gaomix.files.manifest import SeparatedFiles
     from gaomix.files.separation import separate_file
-    from gaomix.files.summary import SeparatedFiles
     from gaomix.scoring.separation import Evaluation
     from gaomix.separators.base import Separation
     from gaomix.speaker_model import TalkerModel, load_model
@@ -24,6 +25,7 @@ __all__ = [
     "Separation",
     "SpeakerSegment",
     "TalkerModel",
+    "correct",
     "evaluate",
     "load_model",
     "read_audio",
@@ -34,10 +36,11 @@ __all__ = [
 ]
 _MODULES = {
     "Evaluation": "scoring.separation",
-    "SeparatedFiles": "files.summary",
+    "SeparatedFiles": "files.manifest",
     "Separation": "separators.base",
     "SpeakerSegment": "audio.labels",
     "TalkerModel": "speaker_model",
+    "correct": "files.correction",
     "evaluate": "files.evaluation",
     "load_model": "speaker_model",
     "read_audio": "audio.reading",
@@ -50,6 +53,8 @@ _MODULES = {
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that ``gaomix --help`` does not wait for numba."""
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("gaomix")
     if name == "decoder":
         return importlib.import_module("gaomix.decoder")
     if name not in _MODULES:
@@ -58,4 +63,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

@@ -25,6 +25,8 @@ from gaomix.separators.neural.enrollment import embed_codebook, embed_speech
 from gaomix.separators.neural.separator import NeuralSeparator
 from gaomix.speaker_model import MIN_TRAINING_SECONDS, TalkerModel
 
+type SpeakerCount = int | tuple[int, int]
+
 
 def train(
     signals: Iterable[ArrayLike], sr: int, *, seed: int = 0, progress: bool | None = None
@@ -32,17 +34,13 @@ def train(
     """Learn one speaker from recordings of that speaker alone.
 
     ``signals`` are ``(samples,)`` or ``(channels, samples)`` arrays at the rate ``sr``, at any
-    levels. Five seconds in all are enough for the neural method; the HMM does well with several
-    minutes. The same signals and ``seed`` give the same model. ``progress`` shows a bar for long
-    work: by default on a terminal or in Jupyter.
+    levels; a single such array is one recording. Five seconds in all are enough for the neural
+    method; the HMM does well with several minutes. The same signals and ``seed`` give the same
+    model. ``progress`` shows a bar for long work: by default on a terminal or in Jupyter.
     """
     sr = validate_rate(sr)
-    if (
-        isinstance(signals, np.ndarray)
-        and signals.dtype != object
-        and len(signals) >= signals.shape[-1]
-    ):
-        signals = [signals]  # samples run along its first axis: one recording, not a list
+    if isinstance(signals, np.ndarray) and signals.dtype != object and signals.ndim < 3:
+        signals = [signals]
     if isinstance(signals, str) or not isinstance(signals, Iterable):
         raise InputError("signals must be a list of arrays; gaomix.read_audio reads a file")
     recordings = [
@@ -91,7 +89,7 @@ def separate(
     model_a: TalkerModel | None = None,
     model_b: TalkerModel | None = None,
     *more_models: TalkerModel,
-    speaker_count: int | None = None,
+    speaker_count: SpeakerCount | None = None,
     method: str | None = None,
     ssr_db: float | None = None,
     estimator: str | Estimator | None = None,
@@ -100,10 +98,10 @@ def separate(
 ) -> Separation:
     """Separate the speakers of a ``(samples,)`` or ``(channels, samples)`` mixture at ``sr`` Hz.
 
-    Without models, the sources are the speakers found, in order of first appearance.
-    ``speaker_count`` (1 to 8) fixes their number. Models come first, in their order; one that
-    matches nobody gets silence and a warning. Other speakers follow if there is a single model or
-    ``speaker_count`` exceeds the number of models, and otherwise go to the background.
+    Models come first, in their order; one that matches nobody gets silence and a warning. The other
+    speakers follow in order of first appearance. A mixture without speech has no other speakers.
+    ``speaker_count`` is the number of sources, from 1 to 20, or a ``(minimum, maximum)`` tuple. If
+    it equals the number of models, anybody else goes to the background.
 
     ``method`` is "neural" or "hmm". The default is "neural", unless ``ssr_db``, ``estimator`` or
     ``tuning`` is given. Those belong to the HMM, which needs exactly two models: ``ssr_db`` fixes
@@ -111,7 +109,7 @@ def separate(
     function ``f(a, b)`` of two magnitudes.
 
     ``progress`` is as for `train`. The outputs are float32 for a float32 mixture and otherwise
-    float64, on the mixture's scale.
+    float64, on the mixture's scale. Integer samples are PCM, and their full scale becomes 1.
     """
     names = ["model_a", "model_b", *(f"more_models[{n}]" for n in range(len(more_models)))]
     models = [model_a, model_b, *more_models]
@@ -141,13 +139,17 @@ def compute_model_digest(model: TalkerModel) -> str:
     return digest.hexdigest()
 
 
-def validate_distinct_models(named_models: Iterable[tuple[str, TalkerModel]]) -> None:
-    """Refuse a model that is given twice, which would divide one speaker between two outputs."""
+def validate_distinct_models(named_models: Iterable[tuple[str, TalkerModel | Floats]]) -> None:
+    """Refuse a model or embedding that is given twice, which would divide one speaker in two."""
     names: dict[str | bytes, str] = {}
     for name, model in named_models:
+        keys: list[str | bytes] = []
+        if isinstance(model, TalkerModel):
+            keys.append(compute_model_digest(model))
         # Models of the same speech with different seeds share their embedding.
-        keys: list[str | bytes] = [compute_model_digest(model)]
-        keys += [] if model.embedding is None else [model.embedding.astype("<f4").tobytes()]
+        embedding = model.embedding if isinstance(model, TalkerModel) else model
+        if embedding is not None and embedding.any():
+            keys.append(embedding.astype("<f4").tobytes())
         for key in keys:
             if key in names:
                 raise InputError(
@@ -160,7 +162,7 @@ def validate_distinct_models(named_models: Iterable[tuple[str, TalkerModel]]) ->
 class Options:
     """The options that `separate` and `separate_file` share, from which the method follows."""
 
-    speaker_count: int | None = None
+    speaker_count: SpeakerCount | None = None
     method: str | None = None
     ssr_db: float | None = None
     estimator: str | Estimator | None = None
@@ -180,23 +182,27 @@ class Options:
         return self.method or ("hmm" if hmm_options else "neural")
 
     def build_separator(
-        self, models: Sequence[TalkerModel], spool_directory: str | None = None
+        self, models: Sequence[TalkerModel | Floats], spool_directory: str | None = None
     ) -> Separator:
-        """Return the separator for these options and ``models``."""
+        """Return the separator for these options. The neural method also takes embeddings."""
         if self.select_method() == "neural":
-            enrollments = [
-                embed_codebook(model.hmm.resolutions[0].fine)
-                if model.embedding is None
-                else model.embedding
-                for model in models
-            ]
-            return NeuralSeparator(enrollments, self.speaker_count, spool_directory)
+            embeddings = [_get_embedding(model) for model in models]
+            return NeuralSeparator(embeddings, self.speaker_count, spool_directory)  # type: ignore[arg-type]
         hmm_options = self._get_hmm_options()
-        if len(models) != 2:
+        hmms = [model.hmm for model in models if isinstance(model, TalkerModel)]
+        if len(hmms) != 2:
             cause = "" if self.method else f"{next(iter(hmm_options))} selects the HMM, and "
-            raise InputError(f"{cause}the HMM needs exactly two models; got {len(models)}")
-        if self.speaker_count not in (None, 2):
+            raise InputError(f"{cause}the HMM needs exactly two models; got {len(hmms)}")
+        if self.speaker_count not in (None, 2, (2, 2)):
             raise InputError(
                 f"the HMM separates two speakers; got speaker_count={self.speaker_count!r}"
             )
-        return HmmSeparator(models[0].hmm, models[1].hmm, **hmm_options)
+        return HmmSeparator(hmms[0], hmms[1], **hmm_options)
+
+
+def _get_embedding(model: TalkerModel | Floats) -> Floats:
+    if not isinstance(model, TalkerModel):
+        return model
+    if model.embedding is None:
+        return embed_codebook(model.hmm.resolutions[0].fine)
+    return model.embedding

@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class TooLittleSpeechError(InputError):
     """There is not enough speech to train on. ``make figures`` then leaves that notebook out."""
+
+
+class SetupError(InputError):
+    """An option, a named speaker or the recognizer is unusable, for any recording of a batch."""

@@ -23,8 +23,8 @@ def install_interrupt_handler() -> None:
 def _exit_process(*_: object) -> NoReturn:
     try:
         # No stage exists before that module is fully imported, and importing it here is slow.
-        staging = sys.modules.get("gaomix.files.staging")
-        if close_active_stages := getattr(staging, "close_active_stages", None):
+        atomic = sys.modules.get("gaomix.audio.atomic")
+        if close_active_stages := getattr(atomic, "close_active_stages", None):
             close_active_stages()
         erase_progress_bar = b"\r\x1b[K" if os.isatty(2) else b""
         os.write(2, erase_progress_bar + b"gaomix: error: interrupted\n")

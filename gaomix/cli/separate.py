@@ -1,6 +1,5 @@
 """``gaomix separate``: one call of `separate_file` for each recording."""
 
-import math
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
@@ -8,17 +7,13 @@ from pathlib import Path
 
 from gaomix.api import Options
 from gaomix.cli.errors import EXPECTED_ERRORS, escape_text, report_error
-from gaomix.errors import InputError
+from gaomix.cli.results import get_shared_options, print_result
+from gaomix.errors import InputError, SetupError
 from gaomix.files.batch import plan_batch
-from gaomix.files.enrollment import (
-    Enrollment,
-    SpeakerSource,
-    collect_enrollments,
-    is_model_file,
-    train_enrollments,
-)
+from gaomix.files.documents import parse_exports
+from gaomix.files.enrollment import SpeakerSource, collect_enrollments, is_model_file
+from gaomix.files.manifest import SeparatedFiles
 from gaomix.files.separation import separate_file
-from gaomix.files.summary import SeparatedFiles
 
 
 def run_command(args: Namespace) -> int:
@@ -31,8 +26,9 @@ def run_command(args: Namespace) -> int:
     for name, source in args.speaker:
         speakers.setdefault(name, []).append(source)
     options = Options(args.speaker_count, args.method, args.ssr_db, args.estimator)
+    enrollments = collect_enrollments(model_paths, speakers, args.labels, inputs[0].stem)
 
-    def separate_recording(path: Path, directory: Path, enrollments: Sequence[Enrollment]) -> bool:
+    def separate_recording(path: Path, directory: Path) -> bool:
         """Print the recording's summary, and return whether it was skipped."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).* matches no speaker")  # the summary says so
@@ -42,17 +38,14 @@ def run_command(args: Namespace) -> int:
                 *enrollments,
                 track=args.track,
                 format=args.format,
-                force=args.force,
-                progress=not args.quiet,
                 **vars(options),
+                **get_shared_options(args),
             )
-        lines = _describe_result(path, result, model_paths, len(enrollments))
-        print(*map(escape_text, lines), sep="\n")
+        print_result(result, _describe_result(path, result, model_paths, len(enrollments)))
         return result.skipped
 
-    enrollments = collect_enrollments(model_paths, speakers, args.labels, inputs[0].stem)
     if len(inputs) == 1 and not inputs[0].is_dir():
-        separate_recording(inputs[0], args.output, enrollments)
+        separate_recording(inputs[0], args.output)
         return 0
 
     if any(enrollment.ranges for enrollment in enrollments):
@@ -60,17 +53,19 @@ def run_command(args: Namespace) -> int:
             "time ranges and --labels refer to one recording; "
             "for a batch, give each speaker an audio file or a model"
         )
-    plan, empty_directories = plan_batch(inputs, args.output)
-    enrollments = train_enrollments(enrollments, inputs[0], track=None, progress=not args.quiet)
-    options.build_separator([x.model for x in enrollments if x.model])  # a bad option fails once
-    for directory in empty_directories:
-        report_error(InputError(f"{directory} holds no audio files"))
-    counts = {"separated": 0, "skipped": 0, "failed": len(empty_directories)}
+    options.select_method()  # a bad option fails once
+    parse_exports(args.export)
+    errors: list[InputError] = []
+    plan = plan_batch(inputs, args.output, errors.append)
+    for scan_error in errors:
+        report_error(scan_error)
+    counts = {"separated": 0, "skipped": 0, "failed": len(errors)}
     for number, (path, directory) in enumerate(plan.items(), 1):
         print(escape_text(f"[{number}/{len(plan)}] {path}"))
         try:
-            is_skipped = separate_recording(path, directory, enrollments)
-            counts["skipped" if is_skipped else "separated"] += 1
+            counts["skipped" if separate_recording(path, directory) else "separated"] += 1
+        except SetupError:
+            raise
         except EXPECTED_ERRORS as error:
             report_error(error, path)
             counts["failed"] += 1
@@ -84,6 +79,8 @@ def _describe_result(
     directory, summary = result.summary_path.parent, result.summary
     if result.skipped:
         return [f"Skipped {path}: its outputs in {directory} are complete; --force redoes them"]
+    if result.background_path not in result.written_paths:
+        return [f"Kept the separation in {directory}"]
     names = list(result.speaker_paths)
     unmatched = [
         model_paths[index] if index < len(model_paths) else speaker["name"]
@@ -91,14 +88,14 @@ def _describe_result(
         if speaker["is_silent"]
     ]
     count = len(names) - len(unmatched)
-    heading = f"method: {summary['options']['method']}, {count} speaker{'s' * (count != 1)}"
-    if len(names) > 1:
-        lines = [f"SSR: {summary['ssr_db']:+.1f} dB ({names[0]} over {names[1]}); {heading}"]
+    found = (
+        f"{count} speaker{'s' * (count != 1)}" if count or result.segments else "no speech found"
+    )
+    if unmatched and not count and summary["options"]["speaker_count"] == enrolled_count:
+        found = "none of the named speakers found"  # the others are in the background
+    heading = f"method: {summary['options']['method']}, {found}"
+    if len(names) > 1 and count:
+        lines = [f"SSR: {summary['ssr_db']:+z.1f} dB ({names[0]} over {names[1]}); {heading}"]
     else:
         lines = [heading.capitalize()]
-    lines += [f"{name} matches no speaker, so its output is silent" for name in unmatched]
-    if summary["gain"] != 1:
-        gain_db = 20 * math.log10(summary["gain"])
-        lines.append(f"All outputs have a gain of {gain_db:.2f} dB, so that FLAC does not clip")
-    lines += [f"Removed {x}, an output of an earlier run" for x in result.removed_paths]
-    return [*lines, f"Wrote to {directory}: {', '.join(x.name for x in result.paths)}"]
+    return lines + [f"{name} matches no speaker, so its output is silent" for name in unmatched]

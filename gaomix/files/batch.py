@@ -1,15 +1,14 @@
 """Find the recordings of a batch, and give each an output directory of its own."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from gaomix.audio.discovery import list_audio_files
 from gaomix.errors import InputError
-from gaomix.files.naming import fold_file_name
-from gaomix.files.summary import read_summary
+from gaomix.files.manifest import exclude_outputs, load_summary
+from gaomix.files.naming import escape_file_name, fold_file_name
 
 
 @dataclass
@@ -21,48 +20,76 @@ class _Recording:
     depth: int
     keeps_suffix: bool = False
 
-    def get_output_name(self) -> Path:
+    def get_path_parts(self) -> list[str]:
         *parents, name = self.parts[-self.depth :]
-        return Path(*parents, name if self.keeps_suffix else Path(name).stem)
+        return [*parents, name if self.keeps_suffix else Path(name).stem]
+
+    def get_output_name(self) -> Path:
+        return Path(*map(escape_file_name, self.get_path_parts()))
 
 
 def plan_batch(
-    inputs: Sequence[Path], output_directory: Path
-) -> tuple[dict[Path, Path], list[Path]]:
-    """Return each recording's output directory, and the input directories without a recording.
+    inputs: Sequence[Path], output_directory: Path, on_error: Callable[[InputError], None]
+) -> dict[Path, Path]:
+    """Return each recording's output directory. ``on_error`` gets each input that is left out.
 
     An output directory is the recording's path below its input directory, without the extension.
     Where two would coincide, they get their parent directories, or else their extensions.
     """
-
-    @cache
-    def list_output_names(directory: Path) -> set[str]:
-        return set(summary["sha256"]) if (summary := read_summary(directory)) else set()
-
     recordings: dict[Path, _Recording] = {}
-    empty_directories = []
     for given in inputs:
         paths, root = [given], given.parent
         if given.is_dir():
-            root = given
-            paths = [x for x in list_audio_files(root) if x.name not in list_output_names(x.parent)]
-            empty_directories += [] if paths else [given]
+            paths, root = _scan_directory(given, output_directory, on_error), given
         for path in paths:
             relative = path.relative_to(root)
             parts = (root.resolve() / relative).parts[1:]
             recordings.setdefault(path.resolve(), _Recording(path, parts, len(relative.parts)))
     _resolve_collisions(list(recordings.values()))
-    plan = {x.path: output_directory / x.get_output_name() for x in recordings.values()}
     # A run protects its own input, and knows nothing of the other recordings.
     input_directories = {
-        parent: x for x in plan for parent in (x.resolve().parent, x.parent.resolve())
+        parent: x.path
+        for x in recordings.values()
+        for parent in (x.path.resolve().parent, x.path.parent.resolve())
     }
-    for path, directory in plan.items():
+    plan, claimants = {}, dict[str, Path]()
+    for recording in recordings.values():
+        path, directory = recording.path, _find_directory(recording, output_directory)
         if other := input_directories.get(directory.resolve()):
-            raise InputError(
-                f"{other} is an input, and lies where the outputs of {path} go; choose another -o"
-            )
-    return plan, empty_directories
+            cause = f"{other} is an input, and lies where its outputs go; choose another -o"
+        elif (other := claimants.setdefault(fold_file_name(str(directory)), path)) != path:
+            cause = f"{other} has the same output directory; rename one of them"
+        else:
+            plan[path] = directory
+            continue
+        on_error(InputError(f"{path} is left out: {cause}"))
+    return plan
+
+
+def _scan_directory(
+    directory: Path, output_directory: Path, on_error: Callable[[InputError], None]
+) -> list[Path]:
+    """List the audio files, without outputs or anything else in this batch's output directories."""
+    errors: list[InputError] = []
+    root, output_root = directory.resolve(), output_directory.resolve()
+
+    def is_among_outputs(path: Path) -> bool:
+        parent = path.parent.resolve()
+        is_below_output = output_root in parent.parents and parent != root
+        return is_below_output and bool(load_summary(parent))
+
+    paths = exclude_outputs(list_audio_files(directory, on_error=errors.append))
+    paths = [path for path in paths if not is_among_outputs(path)]
+    for error in errors or ([] if paths else [InputError(f"{directory} holds no audio files")]):
+        on_error(error)
+    return paths
+
+
+def _find_directory(recording: _Recording, output_directory: Path) -> Path:
+    """Release 0.6.0 did not escape the names of output directories; its outputs stay in use."""
+    unescaped = output_directory.joinpath(*recording.get_path_parts())
+    is_in_use = ".." not in recording.get_path_parts() and load_summary(unescaped)
+    return unescaped if is_in_use else output_directory / recording.get_output_name()
 
 
 def _resolve_collisions(recordings: Sequence[_Recording]) -> None:

@@ -1,44 +1,63 @@
-"""Turn model files, audio files, time ranges and labels into named speaker models."""
+"""Turn model files, audio files, time ranges and labels into named speakers."""
 
+import hashlib
 import math
 import numbers
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from gaomix.api import (
     TrainingRecording,
     build_model,
+    compute_model_digest,
     prepare_recording,
     validate_distinct_models,
 )
+from gaomix.arrays import Floats
 from gaomix.audio.atomic import PathLike
 from gaomix.audio.labels import read_labels
+from gaomix.digest import compute_file_digest
 from gaomix.dsp.resampling import WIDEBAND_RATE
 from gaomix.errors import InputError
 from gaomix.files.time_ranges import TimeRange, parse_time_ranges, read_solo_speech
 from gaomix.files.training import list_training_files, read_training_files
-from gaomix.speaker_model import MIN_TRAINING_SECONDS, TalkerModel, load_model
+from gaomix.separators.neural.enrollment import embed_speech
+from gaomix.separators.neural.speaker_network import EMBEDDING_WIDTH
+from gaomix.speaker_model import TalkerModel, load_model
 
 type SpeakerSource = TalkerModel | PathLike | TimeRange
 type SpeakerSources = Mapping[str, SpeakerSource | list[SpeakerSource]]
 
 _MAX_ENROLLED_COUNT = 100
+_MIN_EMBEDDING_SECONDS = 1.5  # of speech in time ranges; less could match anybody
 
 
 @dataclass
 class Enrollment:
-    """A named speaker: a ``model``, or the audio ``paths`` and time ``ranges`` to train one on.
+    """A named speaker: a ``model``, or the audio ``paths`` and time ``ranges`` to learn one from.
 
-    ``paths`` and ``labels_path`` also keep the files that it came from, which no output replaces.
+    ``paths`` and ``label_paths`` also keep the files that it came from, which no output replaces.
+    ``learned`` keeps the result of `enroll_speakers`, for the other recordings of a batch.
     """
 
     name: str
     model: TalkerModel | None = None
     paths: list[Path] = field(default_factory=list)
     ranges: list[TimeRange] = field(default_factory=list)
-    labels_path: Path | None = None
+    label_paths: Sequence[Path] = ()
+    learned: TalkerModel | Floats | None = None
+
+    @cached_property
+    def sources_digest(self) -> str:
+        """A SHA-256 digest of the model or the audio files."""
+        if self.model:
+            return compute_model_digest(self.model)
+        return hashlib.sha256("".join(map(compute_file_digest, self.paths)).encode()).hexdigest()
 
 
 def is_model_file(path: Path) -> bool:
@@ -54,7 +73,7 @@ def is_model_file(path: Path) -> bool:
 def collect_enrollments(
     models: Sequence[TalkerModel | PathLike | Enrollment],
     speakers: SpeakerSources | None,
-    labels: PathLike | None = None,
+    labels: PathLike | Sequence[PathLike] | None = None,
     recording_name: str = "",
 ) -> list[Enrollment]:
     """Validate the speaker arguments of `separate_file`, and load the model files among them."""
@@ -62,13 +81,16 @@ def collect_enrollments(
     if not isinstance(speakers, Mapping | None):
         raise InputError(f"speakers must map names to sources; got {type(speakers).__name__}")
     sources = {x: [*y] if isinstance(y, list) else [y] for x, y in (speakers or {}).items()}
-    if labels is not None:
-        for start, end, name in sorted(read_labels(Path(labels), recording_name)):
-            sources.setdefault(name, []).append((start, end))
+    label_paths = [
+        Path(x) for x in ([labels] if isinstance(labels, str | os.PathLike) else labels or ())
+    ]
+    for start, end, name in sorted(
+        {x for y in label_paths for x in read_labels(y, recording_name)}
+    ):
+        sources.setdefault(name, []).append((start, end))
     if (count := len(enrollments) + len(sources)) > _MAX_ENROLLED_COUNT:
         raise InputError(f"{count} speakers are named; the limit is {_MAX_ENROLLED_COUNT}")
-    labels_path = None if labels is None else Path(labels)
-    return enrollments + [_parse_sources(name, x, labels_path) for name, x in sources.items()]
+    return enrollments + [_parse_sources(name, x, label_paths) for name, x in sources.items()]
 
 
 def _load_enrollment(model: TalkerModel | PathLike | Enrollment, index: int) -> Enrollment:
@@ -82,11 +104,11 @@ def _load_enrollment(model: TalkerModel | PathLike | Enrollment, index: int) -> 
 
 
 def _parse_sources(
-    name: str, sources: Sequence[SpeakerSource], labels_path: Path | None
+    name: str, sources: Sequence[SpeakerSource], label_paths: Sequence[Path]
 ) -> Enrollment:
     if not (isinstance(name, str) and name.strip()):
         raise InputError(f"a speaker's name must be text that is not blank; got {name!r}")
-    enrollment = Enrollment(name.strip(), labels_path=labels_path)
+    enrollment = Enrollment(name.strip(), label_paths=label_paths)
     for source in sources:
         match source:
             case TalkerModel():
@@ -112,30 +134,45 @@ def _parse_sources(
     return enrollment
 
 
-def train_enrollments(
-    enrollments: Sequence[Enrollment], path: Path, *, track: int | None, progress: bool | None
-) -> list[Enrollment]:
-    """Return the enrollments, each with a model. Their time ranges refer to the file ``path``."""
+def enroll_speakers(
+    enrollments: Sequence[Enrollment],
+    path: Path,
+    *,
+    method: str,
+    recording_track: int | None,
+    track: int | None,
+    progress: bool | None,
+) -> list[TalkerModel | Floats]:
+    """Return what ``method`` needs of each speaker: an embedding, or a model for the HMM.
+
+    Time ranges refer to ``recording_track`` of ``path``. ``track`` is for enrollment files.
+    """
     excerpts = []
     if any(x.ranges for x in enrollments):
-        excerpts = read_solo_speech(path, [x.ranges for x in enrollments], track)
-    trained, named_models = [], []
+        excerpts = read_solo_speech(path, [x.ranges for x in enrollments], recording_track)
+    named_models = []
     for index, enrollment in enumerate(enrollments):
-        name, model = f"speaker {enrollment.name}", enrollment.model
+        name, model = f"speaker {enrollment.name}", enrollment.model or enrollment.learned
         if model is None:
-            recordings: list[TrainingRecording] = []
-            if enrollment.ranges:
-                seconds = excerpts[index].shape[1] / WIDEBAND_RATE
-                if seconds < MIN_TRAINING_SECONDS and not enrollment.paths:
-                    raise InputError(
-                        f"{name} is alone for {seconds:.1f} s of the time ranges; "
-                        f"enrollment needs at least {MIN_TRAINING_SECONDS} s"
-                    )
-                if seconds:
-                    recordings.append(prepare_recording(excerpts[index], WIDEBAND_RATE, name))
-            recordings += read_training_files(enrollment.paths, progress=progress)
-            model = build_model(recordings, name, seed=0, progress=progress)
-        trained.append(replace(enrollment, model=model))
+            recordings = read_training_files(enrollment.paths, track=track, progress=progress)
+            if enrollment.ranges and _has_speech(excerpts[index]):
+                recordings.insert(0, prepare_recording(excerpts[index], WIDEBAND_RATE, name))
+            if method == "hmm":
+                model = build_model(recordings, name, seed=0, progress=progress)
+            else:
+                model = _embed_recordings(recordings)
+            enrollment.learned = model
         named_models.append((name + "".join(f" ({x})" for x in enrollment.paths[:1]), model))
     validate_distinct_models(named_models)
-    return trained
+    return [model for _, model in named_models]
+
+
+def _has_speech(excerpt: Floats) -> bool:
+    is_long = excerpt.shape[1] >= _MIN_EMBEDDING_SECONDS * WIDEBAND_RATE
+    return is_long and bool((excerpt != excerpt[:, :1]).any())
+
+
+def _embed_recordings(recordings: Sequence[TrainingRecording]) -> Floats:
+    """Without speech, return zeros: they match nobody, and the time ranges alone then count."""
+    speech = [x.speech for x in recordings if len(x.speech)]
+    return embed_speech(speech) if speech else np.zeros(EMBEDDING_WIDTH, np.float32)

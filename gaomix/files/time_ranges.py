@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from gaomix.arrays import Floats
-from gaomix.audio.reading import open_audio
 from gaomix.dsp.resampling import WIDEBAND_RATE, resample_blocks
 from gaomix.errors import InputError
+lazy from gaomix.audio.reading import open_audio
 
 type TimeRange = tuple[float, float]
 
@@ -30,6 +30,14 @@ def parse_time_ranges(text: str) -> list[TimeRange]:
     return list(zip(times[::2], times[1::2], strict=True))
 
 
+def validate_end_time(end: float, seconds: float, range_name: str, recording_name: str) -> None:
+    """Refuse a time range that ends after a recording of ``seconds``."""
+    if end > seconds + _END_TOLERANCE_SECONDS:
+        raise InputError(
+            f"{range_name} ends at {end:g} s, but {recording_name} lasts {seconds:.1f} s"
+        )
+
+
 def read_solo_speech(
     path: Path, speaker_ranges: Sequence[Sequence[TimeRange]], track: int | None
 ) -> list[Floats]:
@@ -47,10 +55,7 @@ def read_solo_speech(
             sample_counts += masks.sum(axis=1)
             if (offset := offset + block.shape[1]) >= last_end * WIDEBAND_RATE:
                 break
-    if last_end > offset / WIDEBAND_RATE + _END_TOLERANCE_SECONDS:
-        raise InputError(
-            f"a time range ends at {last_end:g} s, but {path} lasts {offset / WIDEBAND_RATE:.1f} s"
-        )
+    validate_end_time(last_end, offset / WIDEBAND_RATE, "a time range", str(path))
     return [np.concatenate(parts, axis=1)[:, :_MAX_SAMPLE_COUNT] for parts in excerpts]
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gaomix.api import TrainingRecording, build_model, prepare_recording
-from gaomix.audio.atomic import validate_outputs
+from gaomix.audio.atomic import stage_files, validate_outputs
 from gaomix.audio.discovery import list_audio_files
 from gaomix.audio.reading import count_tracks, read_audio
 from gaomix.dsp.resampling import WIDEBAND_RATE
 from gaomix.errors import InputError
-from gaomix.files.staging import stage_files
+from gaomix.files.manifest import exclude_outputs
 from gaomix.parallel import map_in_threads
 from gaomix.progress import collect_with_progress
 from gaomix.speaker_model import TalkerModel
@@ -42,7 +42,7 @@ def list_training_files(inputs: Sequence[Path]) -> list[Path]:
     """Expand the directories among ``inputs``. A file that is named twice counts once."""
     paths: dict[Path, Path] = {}
     for given in inputs:
-        found = list_audio_files(given) if given.is_dir() else [given]
+        found = exclude_outputs(list_audio_files(given)) if given.is_dir() else [given]
         if not found:
             raise InputError(f"{given} holds no audio files")
         paths |= {path.resolve(): path for path in found}

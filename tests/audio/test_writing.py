@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 import soundfile
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
+from scipy.io import wavfile
 
 import gaomix
-from gaomix.audio.writing import convert_to_flac, validate_flac_format
+from gaomix.audio import writing
+from gaomix.audio.writing import validate_flac_format
 
 
 @pytest.mark.parametrize(
@@ -35,17 +37,19 @@ def test_integer_samples_are_pcm(tmp_path, samples):
     assert_array_equal(soundfile.read(tmp_path / "a.wav")[0], [-1, 0, 0.5])
 
 
-@pytest.mark.parametrize(("peak", "expected_gain"), [(0.5, 1), (1, 1), (4, 0.25), (-4, 0.25)])
-def test_flac_outputs_share_a_gain_and_do_not_clip(tmp_path, peak, expected_gain):
-    signals = np.random.default_rng(0).uniform(-0.4, 0.4, (2, 2, 70001))
-    signals[1, 1, -1] = peak
-    wav_paths = [tmp_path / "a.wav", tmp_path / "b.wav"]
-    flac_paths = [path.with_suffix(".flac") for path in wav_paths]
-    for path, samples in zip(wav_paths, signals, strict=True):
-        gaomix.write_wav(path, samples, 8000)
-    assert convert_to_flac(wav_paths, flac_paths) == pytest.approx(expected_gain)
-    for path, samples in zip(flac_paths, signals, strict=True):
-        assert_allclose(soundfile.read(path)[0].T, expected_gain * samples, atol=3e-7)
+@pytest.mark.parametrize(("max_bytes", "expected_format"), [(2**32 - 1, "WAV"), (1000, "RF64")])
+def test_a_wav_becomes_rf64_when_it_overflows(tmp_path, monkeypatch, max_bytes, expected_format):
+    monkeypatch.setattr(writing, "_MAX_RIFF_BYTES", max_bytes)
+    samples = np.random.default_rng(0).normal(0, 2, (3, 999)).astype(np.float32)
+    gaomix.write_wav(path := tmp_path / "a.wav", samples, 44100)
+    assert (soundfile.info(path).format, soundfile.info(path).samplerate) == (
+        expected_format,
+        44100,
+    )
+    assert_array_equal(soundfile.read(path, dtype="float32")[0].T, samples)
+    assert_array_equal(gaomix.read_audio(path).samples, samples)
+    assert_array_equal(wavfile.read(path)[1].T, samples)
+    assert b"PEAK" not in path.read_bytes()[:200]  # that chunk holds the time of day
 
 
 @pytest.mark.parametrize(("sr", "channels"), [(8000, 9), (768000, 1), (65537, 1)])

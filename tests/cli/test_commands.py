@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose
 
 import gaomix
 from gaomix.cli import main
+from gaomix.cli.arguments import parse_arguments
 
 TEXT_NAMES = {"labels.txt", "speakers.rttm", "summary.json"}
 
@@ -94,10 +95,10 @@ def test_nothing_is_overwritten_unasked(run):
         ("separate mix.wav carlo.npz carlo.npz -o out", "are the same model"),
         ("separate mix.wav -o out --track 2", "track"),
         ("separate mix.wav . -o out --speaker a=0-9", "refer to one recording"),
-        ("separate mix.wav . -o out --speaker-count 0", "from 1 to 8"),
+        ("separate mix.wav . -o out --speaker-count 0", "from 1 to"),
         ("separate mix.wav allison.npz carlo.npz -o mix.wav", "mix.wav is a file"),
         ("separate mix.wav -o out --ssr-db 3", "needs exactly two models"),
-        ("separate mix.wav -o out --speaker-count 9", "from 1 to 8"),
+        ("separate mix.wav -o out --speaker-count 21", "from 1 to"),
         ("train mix.wav -o out/m.npz", "mix.wav: 4.0 s of speech is too little"),
     ],
 )
@@ -156,8 +157,51 @@ def test_the_version_is_that_of_the_project(capsys):
     with pytest.raises(SystemExit):
         main(["--version"])
     assert capsys.readouterr().out == f"gaomix {project['version']}\n"
+    assert gaomix.__version__ == project["version"]
 
 
 def test_help_imports_nothing_heavy():
     code = "import sys, gaomix.cli; print({'numpy', 'numba', 'av'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_repeated_options_add_up():
+    args = parse_arguments(
+        "separate a --labels x b -o o --labels y -o o --speaker-count 2-4".split()
+    )
+    assert (args.labels, args.speaker_count) == ([Path("x"), Path("y")], (2, 4))
+    assert args.inputs == [Path("a"), Path("b")]
+    args = parse_arguments("evaluate --references a b --estimates c --references d".split())
+    assert args.references == list(map(Path, "abd"))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "separate a -o x -o y",
+        "separate a -o x --speaker-count 2 b --speaker-count 3",
+        "train a -o x --seed 0 --seed 1",
+        "correct a --language de --language en",
+        "evaluate --references a --estimates b --mixture c --mixture d",
+    ],
+)
+def test_a_second_value_of_a_single_option_is_refused(capsys, command):
+    with pytest.raises(SystemExit, match="2"):
+        parse_arguments(command.split())
+    assert "is given twice" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("redirection", [">&- 2>&- <&-", ">/dev/full", "| true"])
+def test_a_command_survives_its_standard_output(tmp_path, redirection):
+    for name in "ab":
+        shutil.copytree(Path(__file__).parents[1] / "data/output-0.6.0", tmp_path / name)
+        (tmp_path / name / "labels.txt").write_text("0\t6\tann\n")
+    script = f'set -o pipefail; "$0" -m gaomix correct a b {redirection}'
+    done = subprocess.run(["bash", "-c", script, sys.executable], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert (tmp_path / "b/ann.flac").exists()
+
+
+def test_a_stereo_array_is_one_recording(sources):
+    with pytest.raises(gaomix.InputError, match=r"[34]\.\d s of speech is too little"):
+        gaomix.train(np.stack([sources[0]] * 2), 8000)

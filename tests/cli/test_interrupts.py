@@ -14,8 +14,12 @@ import gaomix
 @pytest.mark.parametrize(
     ("command", "signal_number", "pattern"),
     [
-        ("separate long.wav allison.npz carlo.npz --method hmm", signal.SIGTERM, ".gaomix*/.*"),
-        ("train long.wav", signal.SIGINT, ".gaomix*"),
+        (
+            "separate long.wav allison.npz carlo.npz --method hmm",
+            signal.SIGTERM,
+            "out/.gaomix*/scratch/*",
+        ),
+        ("train long.wav", signal.SIGINT, ".gaomix*/pending"),
     ],
 )
 def test_an_interrupted_command_leaves_no_file(run, sources, command, signal_number, pattern):

@@ -1,10 +1,13 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import gaomix
 from gaomix.files.time_ranges import parse_time_ranges, read_solo_speech
 from gaomix.scoring.metrics import compute_si_sdr
+from tests.files.outputs import cut, read_outputs
 from tests.signals import build_conversation, get_clip
 
 
@@ -17,7 +20,8 @@ def conversation(speech, tmp_path_factory):
 
 
 @pytest.mark.parametrize("kind", ["labels", "speakers"])
-def test_the_outputs_get_the_speakers_names(conversation, speech, tmp_path, kind):
+def test_the_outputs_get_the_speakers_names(conversation, speech, tmp_path, monkeypatch, kind):
+    monkeypatch.delattr("gaomix.api.train_hmm")  # the neural method needs none
     path, sources = conversation
     (tmp_path / "names.txt").write_text("0\t7\tMary Ann\n6\t13\tA/B\n")
     gaomix.write_wav(tmp_path / "a.wav", get_clip(speech["allison"], 6, 20), 8000)
@@ -39,8 +43,6 @@ def test_the_outputs_get_the_speakers_names(conversation, speech, tmp_path, kind
 @pytest.mark.parametrize(
     ("speakers", "message"),
     [
-        ({"a": "0-3"}, "a is alone for 3.0 s"),
-        ({"a": "0-7", "b": "1-13"}, "a is alone for 1.0 s"),
         ({"a": "0:05-1:00"}, "ends at 60 s, but .* lasts 13.0 s"),
         ({"a": "9-2"}, "got 9 to 2 s"),
         ({"a": (0, np.nan)}, "got 0 to nan s"),
@@ -72,3 +74,40 @@ def test_only_solo_samples_are_read(tmp_path):
     first, second = read_solo_speech(tmp_path / "a.wav", [[(1, 6), (2, 3)], [(5, 9)]], None)
     assert_array_equal(first[0], ramp[16_000:80_000])
     assert_array_equal(second[0], ramp[96_000:144_000])
+
+
+def test_a_skipped_run_enrolls_nobody(talk, monkeypatch):
+    gaomix.separate_file("talk.wav", "out", speakers={"ann": "talk.wav"})
+    monkeypatch.delattr("gaomix.files.separation.enroll_speakers")
+    assert gaomix.separate_file("talk.wav", "out", speakers={"ann": "talk.wav"}).skipped
+    gaomix.write_wav("ann.wav", talk[0], 8000)
+    with pytest.raises(gaomix.InputError, match="other options"):
+        gaomix.separate_file("talk.wav", "out", speakers={"ann": "ann.wav"})
+
+
+def test_labels_are_obeyed_and_a_second_voice_is_kept(talk):
+    Path("ann.txt").write_text("0\t3\tann\n")  # bo interjects from 1 to 2 s
+    Path("bo.txt").write_text("4\t5\tbo\n6.1\t7\tbo\n9\t9.5\tbo\n")
+    result = gaomix.separate_file("talk.wav", "out", labels=["ann.txt", "bo.txt"])
+    assert result.segments == [
+        (0, 3, "ann"),
+        (1, 2, "bo"),
+        (4, 5, "bo"),
+        (6, 7, "bo"),
+        (7.5, 8.5, "speaker-3"),
+        (9, 9.5, "bo"),
+    ]
+    outputs = read_outputs(result)
+    assert_allclose(cut(outputs["bo"], 6, 7), cut(talk[0], 6, 7))
+    assert_allclose(cut(outputs["bo"], 9, 9.5), cut(talk[-1], 9, 9.5))
+    assert_allclose(cut(outputs["ann"], 0, 3), cut(talk[0], 0, 3))
+    assert_allclose(sum(outputs.values()), talk.sum(axis=0), atol=1e-6)
+
+
+def test_a_name_with_little_speech_gets_the_speaker_in_its_range(talk, turns):
+    talk[2], talk[0] = talk[2] + talk[0], 0
+    turns[:] = [x._replace(speaker=x.speaker or 2) for x in turns]
+    result = gaomix.separate_file("talk.wav", "out", speakers={"bo": "4.2-4.8"})
+    assert list(result.speaker_paths) == ["bo", "speaker-2"]
+    assert [x[:2] for x in result.segments if x.speaker == "bo"] == [(1, 2), (4, 5)]
+    assert_array_equal(list(read_outputs(result).values()), talk[1:])

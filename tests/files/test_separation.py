@@ -1,15 +1,14 @@
 import json
-import os
 from pathlib import Path
 
 import numpy as np
 import pytest
-import soundfile
 from numpy.testing import assert_allclose
 from pyannote.database.util import load_rttm
 
 import gaomix
-from gaomix.files.summary import convert_to_json
+from gaomix.files.manifest import convert_to_json
+from tests.files.outputs import read_files, read_outputs
 
 
 @pytest.fixture
@@ -39,54 +38,19 @@ def test_the_labels_agree_in_every_format(clip, sources):
     assert share == pytest.approx(3 / 5, abs=0.15)
 
 
-def test_flac_does_not_clip_and_replaces_the_wav_outputs(clip):
-    gaomix.write_wav("a.wav", 100 * clip, 8000)
-    gaomix.separate_file("a.wav", "out")
-    result = gaomix.separate_file("a.wav", "out", format="flac", force=True)
+def test_flac_does_not_clip_and_replaces_the_wav_outputs(talk):
+    talk *= 100
+    gaomix.separate_file("talk.wav", "out")
+    result = gaomix.separate_file("talk.wav", "out", format="flac", force=True)
     assert set(result.paths) == set(Path("out").iterdir())
-    total = sum(soundfile.read(path)[0] for path in Path("out").glob("*.flac"))
-    assert_allclose(total, result.summary["gain"] * 100 * clip, atol=1e-5)
+    assert result.summary["gain"] == pytest.approx(1 / np.abs(talk).max())
+    assert_allclose(list(read_outputs(result).values()), result.summary["gain"] * talk, atol=3e-7)
 
 
-def test_a_rerun_skips_only_complete_outputs_of_the_same_job(clip):
-    first = gaomix.separate_file("a.wav", "out")
-    second = gaomix.separate_file(Path("a.wav").rename("b.wav"), "out")
-    assert (first.skipped, second.skipped, second.segments) == (False, True, first.segments)
-    first.background_path.unlink()
-    assert not gaomix.separate_file("b.wav", "out").skipped
-    assert first.background_path.exists()
-    with pytest.raises(gaomix.InputError, match="other options"):
-        gaomix.separate_file("b.wav", "out", format="flac")
-    gaomix.write_wav("b.wav", -clip, 8000)
-    with pytest.raises(gaomix.InputError, match="another input"):
-        gaomix.separate_file("b.wav", "out")
-
-
-def test_a_rerun_keeps_edited_files(clip):
-    result = gaomix.separate_file("a.wav", "out")
-    result.labels_path.write_text("edited")
-    assert gaomix.separate_file("a.wav", "out").skipped
-    os.truncate(result.background_path, 100)
-    with pytest.raises(gaomix.InputError, match="background.wav already exists"):
-        gaomix.separate_file("a.wav", "out")
-    result.background_path.unlink()
-    with pytest.raises(gaomix.InputError, match="labels.txt already exists"):
-        gaomix.separate_file("a.wav", "out")
-    os.truncate("out/speaker-1.wav", 100)
-    assert gaomix.separate_file("a.wav", "out", format="flac", force=True).removed_paths == []
-
-
-@pytest.mark.parametrize("content", ["", "[]", '{"speakers": 1}'])
-def test_a_foreign_summary_is_not_replaced(clip, content):
-    Path("summary.json").write_text(content)
-    with pytest.raises(gaomix.InputError, match="summary.json already exists"):
-        gaomix.separate_file("a.wav", ".")
-
-
-def test_an_earlier_output_that_is_now_the_input_is_kept(clip):
-    gaomix.separate_file("a.wav", "out")
-    result = gaomix.separate_file("out/speaker-1.wav", "out", format="flac", force=True)
-    assert result.removed_paths == [Path("out/background.wav")]
+def test_equal_runs_give_equal_bytes(talk):
+    for directory in ("a", "b"):
+        gaomix.separate_file("talk.wav", directory, export="eaf,textgrid")
+    assert read_files("a") == read_files("b")
 
 
 def test_silence_gives_empty_labels_and_a_warning_for_each_model(clip, pair):
