@@ -23,38 +23,18 @@ else
   INSTALL := $(UV) pip install --python $(PY)
 endif
 
-# Notebook 6 starts first, and 11 last: it reuses the models and compiled loops of 6.
-SPEECH := 06_separation 05_real_speech 04_window_study 07_estimator_family 08_many_talkers 09_ica \
-  12_your_estimator 13_feature_domains 11_thesis_to_today
-OTHERS := 01_theory_curves 02_ssr_error 03_series_truncation 14_your_recording
+# The slowest notebooks start first. Notebook 11 comes late: it reuses the models of 6.
+SPEECH := 06_separation $(basename $(notdir $(wildcard notebooks/15_*.ipynb))) 13_feature_domains 05_real_speech 08_many_talkers \
+  04_window_study 11_thesis_to_today 07_estimator_family 09_ica 12_your_estimator
+OTHERS := 01_theory_curves 14_your_recording 02_ssr_error 03_series_truncation
 JOBS ?= 2
 
-# The last part of a path, in characters that make leaves alone.
-label = $(shell path='$(subst ','\'',$(1))'; name=$$(cd -- "$$path" 2>/dev/null && pwd); \
-  printf %s "$$(basename -- "$${name:-$$path}" .py)" | LC_ALL=C tr -c 'A-Za-z0-9_.-' _)
-
-# Every run has a directory under build/. Only the default one also updates committed files.
-OPTIONS = --corpus="$$CORPUS" --estimators="$$ESTIMATORS"
-ifeq ($(LAYOUT),paper)
-  RUN := build/paper
-  MODE := --paper
-else ifneq ($(ESTIMATORS),)
-  RUN := build/estimators/$(call label,$(ESTIMATORS))$(if $(CORPUS),-$(call label,$(CORPUS)))
-else ifneq ($(CORPUS),)
-  RUN := build/corpus/$(call label,$(CORPUS))
-  MODE := --speech-only
-  OTHERS :=
-else
-  RUN := build/default
-  MODE := --publish
-endif
-STAMPS := $(RUN)/stamps$(if $(PDF),-pdf)
-DONE := $(patsubst %,$(STAMPS)/%.done,$(SPEECH) $(OTHERS))
+# The runner chooses each run's directory under build/, and skips what is up to date there.
 RUNNER = $(PY) -m gaomix.study.runner
-RUN_NOTEBOOK = $(RUNNER) notebook $(OPTIONS) --scheduler="$$SCHEDULER" $(if $(PDF),--pdf)
-SUBMAKE_OPTIONS = --no-print-directory $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(JOBS))
+OPTIONS = --corpus="$$CORPUS" --estimators="$$ESTIMATORS" --scheduler="$$SCHEDULER" $(if $(PDF),--pdf)
 
-.PHONY: help setup figures paper update-results notebook demo lab report recognition test test-browser lint bench bench-neural clean FORCE
+.PHONY: help setup figures paper update-results check-results notebook demo lab report recognition \
+  test test-browser lint bench bench-neural clean
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' Makefile
@@ -74,39 +54,24 @@ $(UV):
 	@touch $@
 
 figures: $(SETUP) ## Run the notebooks that are out of date; with CORPUS or ESTIMATORS, into build/
-	@$(MAKE) $(SUBMAKE_OPTIONS) $(STAMPS)/00_overview.done
+	@$(RUNNER) figures $(OPTIONS) --jobs=$(JOBS) $(SPEECH) $(if $(CORPUS),$(if $(ESTIMATORS),$(OTHERS)),$(OTHERS))
 
 paper: $(SETUP) ## Column-wide PDFs, LaTeX tables and numbers.tex, into build/paper/
-	@$(MAKE) --no-print-directory figures LAYOUT=paper
-	@cp build/paper/results/numbers.tex build/paper/numbers.tex
+	@$(RUNNER) figures $(OPTIONS) --jobs=$(JOBS) --paper $(SPEECH) $(OTHERS)
 
 update-results: $(SETUP) ## Replace the committed results; with CORPUS, those of NAME=grid or librispeech
 	$(if $(ESTIMATORS),$(error the committed results hold only the estimators of the thesis))
 	$(if $(CORPUS),$(if $(NAME),,$(error add NAME=grid or NAME=librispeech)))
 	@$(MAKE) --no-print-directory figures
-	@$(RUNNER) update --output-directory $(RUN) $(if $(CORPUS),--name="$$NAME")
+	@$(RUNNER) update $(OPTIONS) $(if $(CORPUS),--name="$$NAME")
 	@$(MAKE) --no-print-directory figures CORPUS=
 
-# Each run also writes a .d file, which ties its stamp to the code it imported and the files it made.
-$(STAMPS)/%.done: notebooks/%.ipynb $(RUN)/inputs.txt $(wildcard gaomix/study/runner/*.py) $(SETUP)
-	@$(RUN_NOTEBOOK) $< --output-directory $(RUN) --stamp $@ $(MODE)
-
-$(STAMPS)/11_thesis_to_today.done $(STAMPS)/14_your_recording.done: $(wildcard gaomix/separators/neural/weights/*.npz)
-$(STAMPS)/00_overview.done: $(STAMPS)/claims.txt
--include $(wildcard $(STAMPS)/*.d)
-
-$(RUN)/inputs.txt: FORCE $(SETUP)
-	@$(RUNNER) inputs $(OPTIONS) --output-directory $(RUN)
-
-# This changes when a table that the overview reads appears, changes or goes.
-$(STAMPS)/claims.txt: $(DONE) FORCE
-	@find results $(RUN)/results \( -name 'claims_*.csv' -o -name 'numbers_*.csv' -o -name speech_corpus.csv \) \
-	  -exec cksum {} + | sort > $@.new
-	@cmp -s $@.new $@ || cp $@.new $@
+check-results: $(SETUP) ## Fail if a committed result or a generated table is stale
+	@$(PY) tools/check_results.py
 
 notebook: $(SETUP) ## Run NOTEBOOK=05_real_speech PARAMS="pairs=30 window=Hann", into build/custom/
 	$(if $(NOTEBOOK),,$(error name one, as in: make notebook NOTEBOOK=05_real_speech PARAMS="pairs=30"))
-	@$(RUN_NOTEBOOK) "notebooks/$$(basename -- "$$NOTEBOOK" .ipynb).ipynb" --parameters="$$PARAMS" --output-directory build/custom
+	@$(RUNNER) notebook $(OPTIONS) --parameters="$$PARAMS" --output-directory=build/custom -- "$$NOTEBOOK"
 
 demo: $(SETUP) ## Mix two bundled speakers and separate them with one command, into build/demo/
 	@$(PY) -m gaomix.study.demo data/speech build/demo
@@ -120,10 +85,10 @@ lab: $(SETUP) ## Open working copies of the notebooks, kept in build/lab/, in Ju
 report: $(SETUP) ## Build the static site from the rendered notebooks, into build/report/
 	$(PY) tools/build_report.py build/report
 
-recognition: $(SETUP) $(RUN)/inputs.txt ## Word error rates on CORPUS=<directory>; installs PyTorch
+recognition: $(SETUP) ## Word error rates on CORPUS=<directory>; installs PyTorch
 	$(if $(CORPUS),,$(error name a corpus, as in: make recognition CORPUS=librispeech))
 	$(INSTALL) --quiet -e ".[recognition]"
-	@$(RUN_NOTEBOOK) notebooks/10_recognition.ipynb --parameters="$$PARAMS" --output-directory $(if $(PARAMS),build/custom,$(RUN))
+	@$(RUNNER) notebook $(OPTIONS) --parameters="$$PARAMS" $(if $(PARAMS),--output-directory=build/custom) 10_recognition
 
 test: $(SETUP) ## Run the tests
 	$(PY) -m pytest -n 2 -m "not browser"
@@ -146,7 +111,7 @@ bench-neural: $(SETUP) ## Time the neural separator against its peers; installs 
 	$(INSTALL) --quiet --group peers
 	$(PY) -m benchmarks.neural
 
-clean: ## Remove the caches and build/, except your working copies in build/lab/
-	! test -d build || find build -mindepth 1 -maxdepth 1 -not -name lab -exec rm -rf {} +
+clean: ## Remove the caches and what the defaults made in build/; your own results stay
+	rm -rf build/cache build/default build/demo build/report build/lib build/bdist.*
 	rm -rf dist .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
 	find . -name __pycache__ -not -path './.venv/*' -not -path './.uv/*' -prune -exec rm -rf {} +

@@ -1,33 +1,41 @@
-"""Check, after a fresh ``make figures``, that it changed nothing and that the README is true."""
+"""Find committed results and generated tables that are stale. It runs no notebook."""
 
-import re
-import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import pandas as pd
+from gaomix.study.runner.cells import compute_notebook_fingerprint
+from gaomix.study.runner.claims import CORPUS_TITLES
+from gaomix.study.runner.documents import generate_committed_documents
+from gaomix.study.runner.manifests import find_output_sets
+
+
+def find_stale_results(corpus: str) -> Iterator[str]:
+    """Describe each result of a committed corpus whose code or whose files have changed."""
+    notebooks = {path.name[:2]: path for path in Path("notebooks").glob("*.ipynb")}
+    arguments = f"CORPUS=<directory> NAME={corpus}"
+    for outputs in find_output_sets(Path(), corpus):
+        yield from outputs.find_damaged_files()
+        if not (notebook := notebooks.get(outputs.number)):
+            yield f"{outputs.manifest_path} belongs to no notebook"
+        elif outputs.read_manifest()["analysis"] != compute_notebook_fingerprint(notebook).analysis:
+            command = f"make update-results {arguments}" if corpus else "make figures"
+            if outputs.number == "10":
+                command = f"make recognition CORPUS=<directory>, then {command}"
+            title = CORPUS_TITLES[corpus]
+            yield f"the code of {notebook.stem} changed since its run on {title}: {command}"
 
 
 def find_problems() -> Iterator[str]:
-    """Describe each problem."""
-    command = ["git", "status", "--porcelain", "figures", "results", "notebooks"]
-    for line in subprocess.check_output(command, encoding="utf-8").splitlines():
-        yield f"differs from the last commit: {line}"
-
-    claims = pd.read_csv("results/claims.csv")
-    findings = re.findall(
-        r"^\|.*\| \*\*(.+)\*\* \| (.+) \|$", Path("README.md").read_text("utf-8"), re.M
-    )
-    if not findings:
-        yield "README.md has no table of findings"
-    for verdict, quoted in findings:
-        rows = claims[claims.measured.str.contains(quoted.split(": ", 1)[-1], regex=False)]
-        if verdict not in set(rows.verdict):
-            yield f"README.md quotes what results/claims.csv does not say: {verdict}; {quoted}"
+    """Describe each stale result and each stale document."""
+    for corpus in CORPUS_TITLES:
+        yield from find_stale_results(corpus)
+    for path, text in generate_committed_documents():
+        if not path.is_file() or path.read_bytes() != text.encode():
+            yield f"{path} does not match results/ and the notebooks: make figures"
 
 
 if __name__ == "__main__":
-    if found := list(find_problems()):
-        sys.exit("\n".join(found))
-    print("The committed results match a fresh run.")
+    if problems := list(find_problems()):
+        sys.exit("\n".join(problems))
+    print("The committed results and tables are up to date.")

@@ -1,19 +1,34 @@
-"""Show a running clock under any cell that takes long in JupyterLab."""
+"""Show a running clock, and the progress of a sweep, under a slow cell in JupyterLab."""
 
 import threading
 import time
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
-from IPython import get_ipython
-from IPython.display import display
+lazy from IPython import get_ipython
+lazy from IPython.display import display
 
-_DELAY_SECONDS = 3
+_DELAY_SECONDS = 2
+_statuses: list[str] = []  # of the loops in progress, the innermost last
+
+
+def collect_with_status[Item](items: Iterable[Item], title: str, total: int) -> list[Item]:
+    """Return the items as a list, while the cell's clock counts them."""
+    collected: list[Item] = []
+    _statuses.append(title)
+    try:
+        for item in items:
+            collected.append(item)
+            _statuses[-1] = f"{title}: {len(collected)} of {total}"
+    finally:
+        _statuses.pop()
+    return collected
 
 
 @cache
 def enable_cell_timer() -> None:
-    """Hook into the kernel, once. This covers work that has no bar, such as compiling."""
+    """Hook into the kernel, once."""
     if (shell := get_ipython()) is None:
         return
     clocks: list[tuple[threading.Thread, threading.Event]] = []
@@ -39,5 +54,6 @@ def _run_clock(finished: threading.Event) -> None:
         return
     handle = display({"text/plain": "Running…"}, raw=True, display_id=True)
     while not finished.wait(1):
-        handle.update({"text/plain": f"Running… {time.monotonic() - started:.0f} s"}, raw=True)
+        status = "".join(_statuses[-1:]) or "Running"
+        handle.update({"text/plain": f"{status}… {time.monotonic() - started:.0f} s"}, raw=True)
     handle.update({"text/plain": f"Took {time.monotonic() - started:.0f} s"}, raw=True)

@@ -11,13 +11,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-lazy from IPython.display import Audio, Markdown, display
-lazy from PIL import Image
+lazy import pandas as pd
+lazy import soundfile
+lazy from IPython.display import Markdown, display
 
+from gaomix.errors import InputError
 lazy from gaomix_core import Floats
 
 _MAX_DOWNLOAD_BYTES = 200_000_000  # a link holds its file, inside the page
+
+
+class CellError(InputError):
+    """A reader's value or function cannot be used. Jupyter shows the message, with no traceback."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
 
 
 def escape_markdown(text: object) -> str:
@@ -36,38 +44,53 @@ def format_markdown_table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def format_cell(value: Any, digits: int) -> str:
-    """Return a table's cell as text, with a float cut to ``digits`` significant digits."""
+def format_cell(value: Any, digits: int, decimals: int | None = None) -> str:
+    """Return a cell as text. A float gets ``decimals``, or else ``digits`` significant digits."""
     if not isinstance(value, float):
         return str(value)
-    return "" if math.isnan(value) else f"{float(f'{value:.{digits}g}'):g}"
+    if math.isnan(value):
+        return ""
+    return f"{float(f'{value:.{digits}g}'):zg}" if decimals is None else f"{value:z.{decimals}f}"
 
 
-def display_table(table: pd.DataFrame, digits: int = 3) -> None:
-    """Show a table's columns."""
+def display_table(table: pd.DataFrame, digits: int = 3, *, decimals: int | None = None) -> None:
+    """Show a table's columns, with floats as in `format_cell`."""
     header, *rows = (
-        [escape_markdown(format_cell(value, digits)) for value in row]
+        [escape_markdown(format_cell(value, digits, decimals)) for value in row]
         for row in [table.columns, *table.itertuples(index=False)]
     )
     display_markdown(format_markdown_table(header, rows))
 
 
+def format_range(low: float, high: float, spec: str) -> str:
+    """Return "low to high", or one value if both round to it.
+
+    >>> format_range(0.4, 0.67, ".0%"), format_range(0.4, 0.401, ".0%")
+    ('40% to 67%', '40%')
+    """
+    return " to ".join(dict.fromkeys([format(low, spec), format(high, spec)]))
+
+
 def format_picture(png: bytes, description: str, width: float) -> tuple[dict[str, Any], ...]:
-    """Return the data and metadata of a picture, in 256 colors: a notebook holds it inside."""
-    picture, buffer = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
-    picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(buffer, "png")
-    data = {"image/png": base64.b64encode(buffer.getvalue()).decode(), "text/plain": description}
+    """Return the data and metadata of a display output for a picture."""
+    data = {"image/png": base64.b64encode(png).decode(), "text/plain": description}
     return data, {"image/png": {"width": round(width), "alt": description}}
+
+
+def _encode_audio(signal: Floats, sr: int) -> str:
+    """Return a data URL of 16-bit FLAC, which is about half the size of WAV."""
+    buffer = io.BytesIO()
+    soundfile.write(buffer, signal.T, sr, "PCM_16", format="FLAC")
+    return f"data:audio/flac;base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
 def format_audio_players(signals: dict[str, Floats], sr: int) -> str:
     """Return HTML audio players that share one scale, so that levels can be compared."""
     peak = max(float(np.abs(signal).max()) for signal in signals.values()) or 1
-    sounds = (Audio(0.9 / peak * signal, rate=sr, normalize=False) for signal in signals.values())
     return "".join(
-        '<div style="display:inline-block;margin:0 1em .5em 0">'
-        f'{escape_markdown(label)}<br><audio controls src="{sound.src_attr()}"></audio></div>'
-        for label, sound in zip(signals, sounds, strict=True)
+        f'<div style="display:inline-block;margin:0 1em .5em 0">{escape_markdown(label)}<br>'
+        f'<audio controls src="{_encode_audio(0.9 / peak * signal, sr)}"></audio></div>'
+        for label, signal in signals.items()
     )
 
 

@@ -17,5 +17,5 @@ def get_staging_directory() -> Path | None:
 
 
 def has_option(name: str) -> bool:
-    """Tell whether the runner was given ``--pdf``, ``--paper`` or ``--speech-only``."""
+    """Tell whether the runner set the option "pdf", "paper" or "speech-only"."""
     return name in os.environ.get("GAOMIX_OPTIONS", "").split()

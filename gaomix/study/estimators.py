@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gaomix.errors import InputError
 from gaomix.separators.hmm.estimator import tabulate_estimator
+from gaomix.study.display import CellError
 from gaomix_core import ESTIMATORS, Estimator
 
 #: Tables have a column for each estimator, beside these.
@@ -36,6 +37,14 @@ def load_estimators(
         tabulate_estimator(function, name)  # refuses now what the separator would refuse later
         estimators[name] = function
     return estimators
+
+
+def validate_estimators(added: Mapping[str, Estimator]) -> None:
+    """Raise a `CellError` unless `load_estimators` accepts the estimators of a notebook's cell."""
+    try:
+        load_estimators("", added)
+    except InputError as error:
+        raise CellError(str(error)) from None
 
 
 def _read_file(path: Path) -> dict[str, Estimator]:

@@ -13,34 +13,20 @@ import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
-from gaomix.errors import InputError
 from gaomix.study.cell_timer import enable_cell_timer
-from gaomix.study.display import display_markdown, escape_markdown, format_picture
+from gaomix.study.display import CellError, display_markdown, escape_markdown, format_picture
 from gaomix.study.environment import find_build_directory, get_staging_directory, has_option
 from gaomix.study.plots.layout import describe_figure, fit_layout, move_titles_to_caption
+from gaomix.study.plots.png import encode_figure
 from gaomix.study.plots.style import use_style
 from gaomix.study.runner.latex import format_latex_table
-from gaomix.study.statistics import Interval
+from gaomix.study.statistics import Interval, decide_verdict
 
 
 def require(condition: object, message: str) -> None:
     """Stop a notebook at a parameter that it cannot use."""
     if not condition:
-        raise InputError(message)
-
-
-def decide_verdict(*checks: bool | None) -> str:
-    """Name the outcome of a claim's checks. Each has passed, has failed, or is undecided (None).
-
-    >>> decide_verdict(True, False), decide_verdict(True, None)
-    ('holds in part', 'inconclusive')
-    """
-    if not checks:
-        raise ValueError("a verdict needs at least one check")
-    decided = [bool(check) for check in checks if check is not None]
-    if not all(decided):
-        return "holds in part" if any(decided) else "does not hold"
-    return "holds" if len(decided) == len(checks) else "inconclusive"
+        raise CellError(message)
 
 
 def _escape_formulas(table: pd.DataFrame) -> pd.DataFrame:
@@ -62,7 +48,7 @@ class Record:
         self.notebook, self._all_theory, self._tolerance = notebook, theory, tolerance
         staging_directory = get_staging_directory()
         self.directory = staging_directory or find_build_directory() / "lab/outputs"
-        #: The way from this notebook, as the reader sees it, to the parent of ``figures/``.
+        #: The path from this notebook, as the reader sees it, to the parent of ``figures/``.
         self.link_root = "../../" if staging_directory else "../"
         self._claims: dict[str, dict[str, str]] = {}
         self._numbers: dict[str, Sequence[float]] = {}
@@ -78,7 +64,7 @@ class Record:
 
     def save_figure(self, figure: Figure, name: str, *, theory: bool = False) -> None:
         """Show a figure, and keep it as ``figures/<name>.png``, or as a PDF for a paper."""
-        description = describe_figure(figure)
+        title, description = figure.get_suptitle(), describe_figure(figure)
         if has_option("paper"):
             caption = move_titles_to_caption(figure)
             self._write(f"figures/{name}.tex", f"\\caption{{{caption}}}\n".encode(), theory)
@@ -88,12 +74,16 @@ class Record:
             figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
             self._write(f"figures/{name}.pdf", pdf.getvalue(), theory)
         if not has_option("paper"):
-            png = io.BytesIO()
-            figure.savefig(png, format="png", metadata={"Software": None, "Source": self.notebook})
-            self._write(f"figures/{name}.png", png.getvalue(), theory)
-            data, metadata = format_picture(
-                png.getvalue(), description, 100 * figure.get_figwidth()
-            )
+            text = {
+                "Title": title,
+                "Description": description,
+                "Source": self.notebook,
+                "Basis": "theory" if theory or self._all_theory else "speech",
+            }
+            png = encode_figure(figure, text)
+            self._write(f"figures/{name}.png", png, theory)
+            data, metadata = format_picture(png, description, 100 * figure.get_figwidth())
+            metadata["image/png"] |= {"name": name, "title": title}
             display(data, metadata=metadata, raw=True)
 
     def save_table(

@@ -4,33 +4,30 @@ Spectra are one-sided, ``(..., bins, segments)``, from an unnormalised DFT as lo
 Segments are neither centred nor padded.
 """
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.signal import get_window
 
 from gaomix.arrays import Floats
 from gaomix.errors import InputError
 
-WINDOWS: dict[str, Any] = {
-    "Hamming": "hamming",
-    "Hann": "hann",
-    "Bartlett": "bartlett",
-    "Blackman": "blackman",
-    "Kaiser 4.54": ("kaiser", 4.54),
-    "Kaiser 6.76": ("kaiser", 6.76),
-    "Kaiser 8.96": ("kaiser", 8.96),
-}
+WINDOWS: dict[str, Callable[[int], Floats]] = {
+    "Hamming": np.hamming,
+    "Hann": np.hanning,
+    "Bartlett": np.bartlett,
+    "Blackman": np.blackman,
+} | {f"Kaiser {beta}": partial(np.kaiser, beta=beta) for beta in (4.54, 6.76, 8.96)}
 
 
 def get_window_shape(window: str, length: int) -> Floats:
     """Return one of the thesis' seven windows, symmetric."""
     if window not in WINDOWS:
         raise InputError(f"window must be one of {', '.join(WINDOWS)}; got {window!r}")
-    return get_window(WINDOWS[window], length, fftbins=False)
+    return WINDOWS[window](length)
 
 
 def get_window_length(sr: int, milliseconds: float = 64) -> int:

@@ -34,6 +34,7 @@ class Interval(NamedTuple):
         >>> Interval(2.31, 1.6, 3).format(".1f", "%")
         '2.3% [1.6, 3.0]'
         """
+        spec = spec.replace(".", "z.")  # never "-0.0"
         ends = f"[{self.low:{spec}}, {self.high:{spec}}]"
         return f"{self.mean:{spec}}{unit} " + (
             "(too few speakers for an interval)" if math.isnan(self.low) else ends
@@ -134,3 +135,17 @@ def check_intervals(summary: pd.DataFrame, low: float, high: float = math.inf) -
     """Apply `Interval.lies_within` to each row of a summary."""
     rows = summary[list(Interval._fields)].itertuples(index=False)
     return [Interval(*row).lies_within(low, high) for row in rows]
+
+
+def decide_verdict(*checks: bool | None) -> str:
+    """Name the outcome of a claim's checks. Each has passed, has failed, or is undecided (None).
+
+    >>> decide_verdict(True, False), decide_verdict(True, None)
+    ('holds in part', 'inconclusive')
+    """
+    if not checks:
+        raise ValueError("a verdict needs at least one check")
+    decided = [bool(check) for check in checks if check is not None]
+    if not all(decided):
+        return "holds in part" if any(decided) else "does not hold"
+    return "holds" if len(decided) == len(checks) else "inconclusive"

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gaomix.errors import InputError
 from gaomix.parallel import CORE_COUNT, limit_blas_threads, map_in_threads
-from gaomix.progress import collect_with_progress
+from gaomix.study.cell_timer import collect_with_status
 
 type Rows = Iterable[dict[str, Any]]
 
@@ -16,7 +16,7 @@ type Rows = Iterable[dict[str, Any]]
 def map_with_progress[Item, Result](
     title: str, function: Callable[[Item], Result], items: Sequence[Item], scheduler: str = ""
 ) -> list[Result]:
-    """Map in order, with a progress bar in JupyterLab.
+    """Map in order, with a count under the cell in JupyterLab.
 
     ``scheduler`` is the address of a Dask scheduler, whose workers need gaomix and the same files
     at the same paths. Without it, threads do the work: the kernels release the interpreter.
@@ -26,7 +26,7 @@ def map_with_progress[Item, Result](
         if scheduler
         else map_in_threads(function, items, worker_count=CORE_COUNT)
     )
-    return collect_with_progress(mapped, title, len(items), "item", None)
+    return collect_with_status(mapped, title, len(items))
 
 
 def run_sweep[Item](

@@ -27,7 +27,7 @@ IDLE = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     home, token = tmp_path_factory.mktemp("lab"), secrets.token_hex()
-    for name in ("Makefile", "gaomix_core.py", "data", "figures", "results", "notebooks"):
+    for name in ("Makefile", "gaomix_core.py", "data", "docs", "figures", "results", "notebooks"):
         (home / name).symlink_to(ROOT / name)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

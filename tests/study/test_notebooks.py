@@ -1,16 +1,18 @@
-"""The notebooks with other parameters, and the Makefile around them."""
+"""The notebooks with other parameters. `make figures` runs their defaults, each in a kernel."""
 
+import contextlib
 import math
-import os
 import re
 import shutil
-import subprocess
-import sys
+import tempfile
 from pathlib import Path
 
 import nbformat
 import pandas as pd
 import pytest
+
+from gaomix.study.runner.__main__ import main
+from gaomix.study.runner.cells import has_tag
 
 ROOT = Path(__file__).parents[2]
 SEPARATION = (
@@ -52,17 +54,16 @@ RUNS = {  # the parameters, then a table and the values that one of its columns 
 }
 
 
-def run_notebook(name, parameters, output_directory, *options, **keywords):
-    command = [sys.executable, "-m", "gaomix.study.runner", "notebook", f"notebooks/{name}.ipynb"]
-    command += ["--parameters", parameters, "--output-directory", output_directory, *options]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, **keywords)
+def run_notebook(name, parameters, output_directory, *options):
+    arguments = [name, "--parameters", parameters, "--output-directory", output_directory, *options]
+    with contextlib.chdir(ROOT):
+        main(["notebook", *map(str, arguments)])
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_a_notebook_obeys_other_parameters(name, tmp_path):
+def test_a_notebook_obeys_other_parameters(name, tmp_path, without_kernel):
     parameters, table, column, values = RUNS[name]
-    done = run_notebook(name, parameters, tmp_path)
-    assert done.returncode == 0, done.stderr
+    run_notebook(name, parameters, tmp_path)
     assert set(pd.read_csv(tmp_path / f"results/{table}.csv")[column]) == values
     assert not list(tmp_path.glob("**/*.tex"))
     rendered = nbformat.read(tmp_path / f"notebooks/rendered/{name}.ipynb", 4)
@@ -72,9 +73,8 @@ def test_a_notebook_obeys_other_parameters(name, tmp_path):
 @pytest.mark.parametrize(
     ("few", "verdict"), [(1, "does not hold"), (3, "holds in part"), (40, "holds")]
 )
-def test_a_verdict_and_its_sentence_follow_the_parameters(tmp_path, few, verdict):
-    done = run_notebook("03_series_truncation", f"few={few}", tmp_path)
-    assert done.returncode == 0, done.stderr
+def test_a_verdict_and_its_sentence_follow_the_parameters(tmp_path, few, verdict, without_kernel):
+    run_notebook("03_series_truncation", f"few={few}", tmp_path)
     claim = pd.read_csv(tmp_path / "results/claims_03.csv").set_index("key").loc["few_terms"]
     terms = [(math.comb(2 * n, n) / 4**n) ** 2 / (2 * n - 1) for n in range(1, few + 1)]
     assert claim.verdict == verdict
@@ -84,34 +84,32 @@ def test_a_verdict_and_its_sentence_follow_the_parameters(tmp_path, few, verdict
     )
 
 
-def test_two_speakers_an_added_estimator_and_a_long_temporary_directory(tmp_path):
+def test_two_speakers_an_added_estimator_and_a_long_temporary_directory(tmp_path, monkeypatch):
     for name, speaker in (("o'brien", "allison"), ("$a_b%", "carlo")):
         shutil.copytree(ROOT / "data/speech" / speaker, tmp_path / "corpus" / name)
     (tmp_path / "mine.py").write_text("import numpy as np\nmy_norm = np.hypot\n")
     (temporary_directory := tmp_path / ("x" * 120)).mkdir()
     recording = f"o'brien/{min((ROOT / 'data/speech/allison').iterdir()).name}"
     options = ["--corpus", tmp_path / "corpus", "--estimators", tmp_path / "mine.py"]
-    variables = os.environ | {"TMPDIR": str(temporary_directory)}
-    done = run_notebook(
-        "05_real_speech", f"first={recording} pairs=2", tmp_path, *options, "--paper", env=variables
-    )
-    assert done.returncode == 0, done.stderr
+    monkeypatch.setenv("TMPDIR", str(temporary_directory))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    run_notebook("05_real_speech", f"first={recording} pairs=2", tmp_path, *options, "--paper")
     errors = pd.read_csv(tmp_path / "results/speech_one_pair.csv")
     assert list(errors.my_norm) == pytest.approx(list(errors.quadratic), rel=1e-6)
     assert f"{recording} and \\$a\\_b\\%/" in (tmp_path / "results/speech_corpus.tex").read_text()
     claims = pd.read_csv(tmp_path / "results/claims_05.csv")
     assert set(claims.verdict) == {"inconclusive"}
-    assert "% (too few speakers for an interval) against" in claims.measured[0]
-
-    done = run_notebook(
-        "05_real_speech", f"first={recording} second={recording}", tmp_path, *options
-    )
-    assert "would be mixed with itself" in done.stderr
+    assert "% (too few speakers for an interval) below" in claims.measured[0]
 
 
-def test_a_paper_gets_column_wide_pdfs_and_captions(tmp_path):
-    done = run_notebook("02_ssr_error", "", tmp_path, "--paper")
-    assert done.returncode == 0, done.stderr
+def test_a_recording_is_not_mixed_with_itself(tmp_path, without_kernel):
+    recording = f"allison/{min((ROOT / 'data/speech/allison').iterdir()).name}"
+    with pytest.raises(SystemExit, match="would be mixed with itself"):
+        run_notebook("05_real_speech", f"first={recording} second={recording}", tmp_path)
+
+
+def test_a_paper_gets_column_wide_pdfs_and_captions(tmp_path, without_kernel):
+    run_notebook("02_ssr_error", "", tmp_path, "--paper")
     pdf = (tmp_path / "figures/fig_5_14_ssr_error.pdf").read_bytes()
     width_points = float(re.search(rb"/MediaBox \[ 0 0 ([\d.]+)", pdf)[1])
     assert width_points / 72 * 25.4 == pytest.approx(86, abs=0.2)
@@ -124,9 +122,8 @@ def test_a_paper_gets_column_wide_pdfs_and_captions(tmp_path):
 
 
 def test_an_invalid_parameter_names_its_cell_and_writes_nothing(tmp_path):
-    done = run_notebook("05_real_speech", "window=Square", tmp_path)
-    assert done.returncode == 1
-    assert "05_real_speech.ipynb, cell 4: window must be one of" in done.stderr
+    with pytest.raises(SystemExit, match=r"05_real_speech.ipynb, cell 4: window must be one of"):
+        run_notebook("05_real_speech", "window=Square", tmp_path)
     assert not list(tmp_path.iterdir())
 
 
@@ -139,7 +136,9 @@ def test_notebooks_are_stored_clean_and_rendered_from_the_same_cells():
         assert not any(cell.get("outputs") for cell in source)
         cells = nbformat.read(path, 4).cells
         assert "**Question.**" in source[0].source and "**Finding" in source[0].source
-        assert [cell.source for cell in cells[1:]] == [cell.source for cell in source[1:]]
+        code = [[x.source for x in y if x.cell_type == "code"] for y in (cells, source)]
+        assert code[0] == code[1]
+        assert not any(has_tag(cell, "live") for cell in cells)
         assert not [
             o for cell in cells for o in cell.get("outputs", []) if o.output_type == "stream"
         ]

@@ -33,6 +33,13 @@ class Grade(NamedTuple):
     message: str
 
 
+def describe_change(before: Any, after: Any) -> str:
+    """Return "rises", "falls", or "stays" for a change of less than 1%."""
+    if np.isclose(after, before, rtol=0.01):
+        return "stays"
+    return "rises" if after > before else "falls"
+
+
 def load_exercises() -> dict[str, Exercise]:
     """Return every exercise by its key, such as "1.2" for the second one of notebook 1."""
     modules = (importlib.import_module(f"{__package__}.{name}") for name in _MODULES)

@@ -1,21 +1,18 @@
 """Controls for JupyterLab. No recorded result depends on them."""
 
-import io
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 import ipywidgets
-import numpy as np
 import traitlets
 from IPython.display import display
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from PIL import Image
 
 from gaomix.study.display import escape_markdown, format_picture
 from gaomix.study.plots.layout import describe_figure
+from gaomix.study.plots.png import encode_figure
 
 Draw = Callable[..., Figure | tuple[Figure, str]]
 _WIDE: dict[str, Any] = {"style": {"description_width": "9em"}, "layout": {"width": "27em"}}
@@ -77,11 +74,7 @@ def display_controls(draw: Draw, *, button: str = "", **controls: Any) -> None:
         figure.set_layout_engine(None)  # the first layout serves all: it is the slowest step
         for ax, position in zip(figure.axes, positions, strict=True):
             ax.set_position(position)
-        canvas = FigureCanvasAgg(figure)
-        canvas.draw()
-        png = io.BytesIO()
-        Image.fromarray(np.asarray(canvas.buffer_rgba())).save(png, "png", compress_level=1)
-        picture.value, note.value = png.getvalue(), html
+        picture.value, note.value = encode_figure(figure), html
         picture.layout.display = None
         return figure
 

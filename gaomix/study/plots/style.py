@@ -30,6 +30,7 @@ METHOD_STYLES = {
     "Oracle mask": 2,
     "Network": 3,
     "Binary oracle": 4,
+    "CASA": 5,
     "Mixture": 6,
 }
 _SETTINGS: dict[Any, Any] = {

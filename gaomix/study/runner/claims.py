@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 
-import pandas as pd
+lazy import pandas as pd
 
 from gaomix.study.display import escape_markdown, format_markdown_table
 
 #: The corpora whose results are committed, by their subdirectory of ``results/``.
-CORPUS_TITLES = frozendict(librispeech="LibriSpeech", grid="GRID")
+CORPUS_TITLES = frozendict({"librispeech": "LibriSpeech", "grid": "GRID", "": "Bundled speech"})
 _MARKS = {"holds": "✓", "holds in part": "◐", "inconclusive": "?", "does not hold": "✗"}
 
 
@@ -18,33 +18,47 @@ def format_verdict(verdict: str) -> str:
     return f"**{_MARKS[verdict]}&nbsp;{verdict}**"
 
 
-def gather_tables(results: Path, titles: Mapping[str, str], pattern: str) -> pd.DataFrame:
-    """Join the tables that match: this run's (the key ""), and those of committed corpora."""
+def gather_tables(
+    results: Path, titles: Mapping[str, str], pattern: str, committed: Path = Path("../results")
+) -> pd.DataFrame:
+    """Join the tables that match: those in ``results`` (the key ""), and of committed corpora."""
     tables = [
         pd.read_csv(path, dtype=str, keep_default_na=False).assign(corpus=title, directory=name)
         for name, title in titles.items()
-        for path in sorted((Path("../results", name) if name else results).glob(pattern))
+        for path in sorted((committed / name if name else results).glob(pattern))
     ]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
 
-def format_claims(claims: pd.DataFrame, root: str, notebooks: str = "") -> str:
-    """Lay out a row for each claim. Links go to ``root``'s figures, and into ``notebooks``."""
-    rows = []
-    for _, group in claims.sort_values("notebook", kind="stable").groupby("key", sort=False):
-        findings = []
-        for row in group.itertuples():
-            figure = Path("figures", row.directory, f"{row.figure}.png").as_posix()
-            findings.append(
-                format_verdict(row.verdict)
-                + f" on *{escape_markdown(row.corpus)}*" * (row.basis == "speech")
-                + f". {escape_markdown(row.measured)}"
-                + f" [Figure]({root}{figure})" * bool(row.figure)
-            )
-        link = f"[notebook {int(row.notebook[:2])}]({notebooks}{row.notebook}.ipynb)"
-        claim = f"**{escape_markdown(row.claim)}**<br>{escape_markdown(row.source)}; {link}"
-        rows.append([claim, "<br><br>".join(findings)])
-    return format_markdown_table(["Claim", "Verdict, and what we measured"], rows)
+def format_claims(claims: pd.DataFrame, root: str, notebooks: str | None) -> str:
+    """Return a table with a row for each claim, and its verdicts on the corpora side by side.
+
+    Links go to the figure pages under ``root``, and to the directory ``notebooks`` unless None.
+    """
+    corpora = list(claims.corpus[claims.basis == "speech"].unique())
+    tables = []
+    for basis, headers in (("speech", corpora), ("theory", ["In theory, on no corpus"])):
+        rows = []
+        selected = claims[claims.basis == basis].sort_values("notebook", kind="stable")
+        for _, group in selected.groupby("key", sort=False):
+            first = group.iloc[0]
+            links = [escape_markdown(first.source)]
+            if notebooks is not None:
+                number = int(first.notebook[:2])
+                links.append(f"[notebook {number}]({notebooks}{first.notebook}.ipynb)")
+            if first.figure:
+                links.append(f"[figure]({root}figures/{first.figure}.md)")
+            findings = {
+                row.corpus if basis == "speech" else headers[0]: (
+                    f"{format_verdict(row.verdict)}<br>{escape_markdown(row.measured)}"
+                )
+                for row in group.itertuples()
+            }
+            claim = f"**{escape_markdown(first.claim)}**<br>{'; '.join(links)}"
+            rows.append([claim, *(findings.get(x, "not run") for x in headers)])
+        if rows:
+            tables.append(format_markdown_table(["Claim", *map(escape_markdown, headers)], rows))
+    return "\n\n".join(tables)
 
 
 def list_macros(claims: pd.DataFrame, numbers: pd.DataFrame) -> dict[str, object]:

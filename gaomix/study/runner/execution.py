@@ -1,16 +1,17 @@
 """Execute a notebook headless with papermill."""
 
-import json
 import logging
 import os
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
+
+from gaomix.study.runner.cells import has_tag
 
 _MAX_SOCKET_DIRECTORY_LENGTH = 64  # in bytes; a whole socket path may have about 100
 #: Notebooks run side by side, so BLAS gets no threads. glibc keeps freed arrays for reuse.
@@ -19,10 +20,6 @@ _KERNEL_VARIABLES = {
     "MALLOC_MMAP_THRESHOLD_": str(1 << 28),
     "MALLOC_TRIM_THRESHOLD_": str(1 << 29),
 }
-_LIST_SOURCES = """\
-import json as _json, sys as _sys
-print(_json.dumps([m.__file__ for n, m in list(_sys.modules.items()) if n.startswith("gaomix")]))
-"""
 
 
 class NotebookError(Exception):
@@ -33,19 +30,12 @@ class NotebookError(Exception):
         self.kind = kind
 
 
-class Executed(NamedTuple):
-    """An executed notebook, and the project's source files that it imported."""
-
-    notebook: Any
-    sources: list[Path]
-
-
-def execute_notebook(
-    path: Path, parameters: dict[str, Any], environment: dict[str, str]
-) -> Executed:
+def execute_notebook(path: Path, parameters: dict[str, Any], environment: dict[str, str]) -> Any:
     """Run a notebook in its own directory, under this Python whatever the user's Jupyter says."""
     source = nbformat.read(path, 4)
-    source.cells.append(nbformat.v4.new_code_cell(_LIST_SOURCES))
+    for cell in source.cells:
+        if has_tag(cell, "exercise"):
+            cell.source = ""
     logging.getLogger("papermill").setLevel(logging.ERROR)
     is_short = len(os.fsencode(tempfile.gettempdir())) <= _MAX_SOCKET_DIRECTORY_LENGTH
     with tempfile.TemporaryDirectory(dir=None if is_short else "/tmp") as temporary_directory:
@@ -68,7 +58,7 @@ def execute_notebook(
                 await super().start_kernel(**options | {"env": variables})
 
         try:
-            notebook = papermill.execute_notebook(
+            return papermill.execute_notebook(
                 source,
                 None,
                 parameters,
@@ -82,11 +72,8 @@ def execute_notebook(
         except papermill.PapermillExecutionError as error:
             number = error.cell_index + 1 - bool(parameters)  # papermill injects a cell
             message = f"{path}, cell {number}: {error.ename}: {error.evalue}"
-            if error.ename == "InputError":
+            if error.ename in ("InputError", "CellError"):
                 message = f"{path}, cell {number}: {error.evalue}"
             elif error.ename != "TooLittleSpeechError":
                 message = "\n".join([*error.traceback, message])
             raise NotebookError(message, error.ename) from None
-    listing = "".join(output.text for output in notebook.cells.pop().outputs)
-    notebook.metadata = nbformat.read(path, 4).metadata
-    return Executed(notebook, sorted(map(Path, json.loads(listing))))

@@ -1,22 +1,24 @@
 """Move a notebook's outputs between directories, as one set.
 
 ``results/manifest_<number>.json`` lists the set: each file's checksum, each table's tolerance, and
-a digest of the cells and the drawing code. By it, files that a notebook no longer makes are
-removed, and committed files are kept when a rerun agrees with them.
+the fingerprint of the code. By it, files that a notebook no longer makes are removed, committed
+files are kept when a rerun agrees with them, and stale results are found. Under ``build/``, its
+entry ``run`` also identifies the inputs and the environment.
 """
 
+import hashlib
 import json
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pandas as pd
+import nbformat
+lazy import pandas as pd
 
 from gaomix.audio.atomic import write_atomically
-from gaomix.digest import compute_digest, compute_file_digest
-
-_DRAWING_FILES = sorted(Path(__file__).parents[1].glob("plots/*.py"))
+from gaomix.digest import compute_file_digest
+from gaomix.study.runner.cells import select_executed_cells
 
 
 class OutputSet(NamedTuple):
@@ -40,10 +42,11 @@ class OutputSet(NamedTuple):
 
     def read_manifest(self) -> dict[str, Any]:
         """Return the manifest, or an empty one."""
+        empty = {"analysis": "", "presentation": "", "files": {}, "tables": {}}
         try:
-            return json.loads(self.manifest_path.read_bytes())
+            return empty | json.loads(self.manifest_path.read_bytes())
         except FileNotFoundError, ValueError:
-            return {"digest": "", "files": {}, "tables": {}}
+            return empty
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
         """Replace the manifest."""
@@ -54,71 +57,91 @@ class OutputSet(NamedTuple):
         """List the outputs' paths."""
         return [self.get_path(name) for name in self.read_manifest()["files"]]
 
-    def remove(self) -> None:
-        """Delete the outputs and their manifest."""
-        for path in [*self.list_paths(), self.manifest_path]:
-            path.unlink(missing_ok=True)
+    def find_damaged_files(self) -> Iterator[str]:
+        """Describe each output that is missing, or differs from its checksum."""
+        for name, digest in self.read_manifest()["files"].items():
+            if (actual := _compute_output_digest(self.get_path(name))) != digest:
+                yield f"{self.get_path(name)} {'was edited' if actual else 'is missing'}"
 
 
-def find_output_sets(root: Path) -> list[OutputSet]:
-    """List the sets that a run has left under ``root``."""
-    paths = sorted(root.glob("results/manifest_*.json"))
-    return [OutputSet(root, path.stem.removeprefix("manifest_")) for path in paths]
+def _compute_output_digest(path: Path) -> str:
+    """Return "" for a missing file. Of a notebook only the outputs count: its text is generated."""
+    if not path.is_file():
+        return ""
+    if path.suffix != ".ipynb":
+        return compute_file_digest(path)
+    try:
+        outputs = [cell.outputs for cell in select_executed_cells(nbformat.read(path, 4))]
+    except ValueError, nbformat.ValidationError:
+        return compute_file_digest(path)
+    return hashlib.sha256(json.dumps(outputs, sort_keys=True).encode()).hexdigest()
 
 
-def collect_outputs(directory: Path, notebook: Path) -> OutputSet:
-    """Write the manifest of all that ``notebook`` has put into ``directory``."""
+def find_output_sets(root: Path, corpus: str = "") -> list[OutputSet]:
+    """List the sets under ``root``."""
+    paths = sorted(Path(root, "results", corpus).glob("manifest_*.json"))
+    return [OutputSet(root, path.stem.removeprefix("manifest_"), corpus) for path in paths]
+
+
+def collect_outputs(directory: Path, number: str, entries: dict[str, Any]) -> OutputSet:
+    """Write a manifest with the ``entries``, for all that a notebook has put into ``directory``."""
     paths = [path for path in sorted(directory.glob("*/**/*")) if path.is_file()]
-    files = {x.relative_to(directory).as_posix(): compute_file_digest(x) for x in paths}
+    files = {x.relative_to(directory).as_posix(): _compute_output_digest(x) for x in paths}
     rules = directory / "tolerances.json"
     tables = json.loads(rules.read_bytes()) if rules.exists() else {}
-    digest = compute_digest([notebook, *_DRAWING_FILES])
-    outputs = OutputSet(directory, notebook.name[:2])
     tables = {name: rule for name, rule in tables.items() if name in files}
-    outputs.write_manifest({"digest": digest, "files": files, "tables": tables})
+    outputs = OutputSet(directory, number)
+    outputs.write_manifest(entries | {"files": files, "tables": tables})
     return outputs
 
 
-def copy_outputs(source: OutputSet, target: OutputSet, excluded: tuple[str, ...] = ()) -> None:
-    """Replace the ``target`` set, leaving out the files whose names end in ``excluded``."""
-    manifest, old_paths = _read_without(source, excluded), set(target.list_paths())
-    for name, digest in manifest["files"].items():
-        if (path := target.get_path(name)).is_file() and compute_file_digest(path) == digest:
-            continue  # a new modification time would make the notebook run again
-        with write_atomically(path) as temporary_path:
-            shutil.copyfile(source.get_path(name), temporary_path)
+def copy_outputs(source: OutputSet, target: OutputSet) -> None:
+    """Replace the ``target`` set."""
+    _copy_files(source, target, source.read_manifest())
+
+
+def commit_outputs(source: OutputSet, target: OutputSet, *, has_page: bool = True) -> None:
+    """Replace a committed set, which has no PDFs, and no rendered notebook unless ``has_page``."""
+    _copy_files(source, target, _read_public_manifest(source, has_page))
+
+
+def _read_public_manifest(outputs: OutputSet, has_page: bool = True) -> dict[str, Any]:
+    manifest, excluded = outputs.read_manifest(), (".pdf",) if has_page else (".pdf", ".ipynb")
+    manifest.pop("run", None)
+    files = {name: x for name, x in manifest["files"].items() if not name.endswith(excluded)}
+    return manifest | {"files": files}
+
+
+def _copy_files(source: OutputSet, target: OutputSet, manifest: dict[str, Any]) -> None:
+    old_paths = set(target.list_paths())
+    for name in manifest["files"]:
+        if source.get_path(name).is_file():
+            with write_atomically(target.get_path(name)) as temporary_path:
+                shutil.copyfile(source.get_path(name), temporary_path)
     target.write_manifest(manifest)
     for path in old_paths - set(target.list_paths()):
         path.unlink(missing_ok=True)
 
 
-def _read_without(outputs: OutputSet, excluded: tuple[str, ...]) -> dict[str, Any]:
-    manifest = outputs.read_manifest()
-    files = {name: x for name, x in manifest["files"].items() if not name.endswith(excluded)}
-    return manifest | {"files": files}
-
-
 def find_differences(fresh: OutputSet, committed: OutputSet) -> Iterator[str]:
-    """Name each reason why ``committed`` cannot stand for ``fresh``. PDFs are not committed."""
-    new, old = _read_without(fresh, (".pdf",)), committed.read_manifest()
-    if new["digest"] != old["digest"]:
+    """Name each reason why the files of ``committed`` cannot stand for those of ``fresh``."""
+    new, old = _read_public_manifest(fresh), committed.read_manifest()
+    if new["presentation"] != old["presentation"]:
         yield "the cells or the drawing code changed"
-    for name in sorted({*new["files"], *old["files"]}):
-        path = committed.get_path(name)
-        if name not in new["files"] or name not in old["files"] or not path.is_file():
-            yield f"{name} is new or missing"
-        elif compute_file_digest(path) != old["files"][name]:
-            yield f"{name} was edited"
-        elif (rule := new["tables"].get(name)) and not _is_close(
-            fresh.get_path(name), path, **rule
+    yield from committed.find_damaged_files()
+    for name in sorted(new["files"].keys() ^ old["files"].keys()):
+        yield f"{name} is {'new' if name in new['files'] else 'no longer made'}"
+    for name, rule in new["tables"].items():
+        if new["files"][name] != old["files"].get(name) and not _is_close(
+            fresh.get_path(name), committed.get_path(name), **rule
         ):
             yield f"{name} moved by more than its tolerance"
 
 
 def _is_close(first: Path, second: Path, tolerance: float, unstable: list[str]) -> bool:
-    tables = (pd.read_csv(x).drop(columns=unstable, errors="ignore") for x in (first, second))
     try:
+        tables = [pd.read_csv(x).drop(columns=unstable, errors="ignore") for x in (first, second)]
         pd.testing.assert_frame_equal(*tables, rtol=1e-4, atol=tolerance, check_dtype=False)
-    except AssertionError:
+    except AssertionError, FileNotFoundError:
         return False
     return True
