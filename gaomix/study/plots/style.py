@@ -31,6 +31,7 @@ METHOD_STYLES = {
     "Network": 3,
     "Binary oracle": 4,
     "CASA": 5,
+    "ICA": 6,
     "Mixture": 6,
 }
 _SETTINGS: dict[Any, Any] = {

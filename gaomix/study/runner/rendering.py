@@ -64,7 +64,8 @@ def _finish_page(page: Any, directory: Path) -> Any:
 def _format_verdicts(claims: pd.DataFrame) -> str:
     """Return a table of the claims' verdicts, with a column for each corpus."""
     corpora, rows = list(claims.corpus.unique()), []
-    for claim, group in claims.groupby("claim", sort=False):
+    for _, group in claims.groupby("key", sort=False):
+        claim = group.claim.iloc[0]
         verdicts = {row.corpus: format_verdict(row.verdict) for row in group.itertuples()}
         is_theory = group.basis.iloc[0] == "theory"
         cells = [verdicts.get(x, "not run") for x in corpora]
@@ -99,9 +100,9 @@ def compose_committed_page(path: Path, executed: Any, corpus_title: str) -> Any:
     if len(claims):
         page.cells[0].source += f"\n\n{_format_verdicts(claims)}"
     if "corpus" in read_defaults(page):
-        page.cells[0].source += f"\n\nThe cells on this page ran on *{corpus_title}*."
+        page.cells[0].source += f"\n\nThe cells on this page show one corpus: *{corpus_title}*."
         if len(list(Path("results").glob(f"**/manifest_{number}.json"))) > 1:
-            page.cells[0].source += " “The corpora side by side”, below them, compares all three."
+            page.cells[0].source += " The section “The corpora side by side” compares them all."
             _insert_comparison(page, claims, _PAGE_TABLES.get(number, []))
     return _finish_page(page, Path("notebooks/rendered"))
 
