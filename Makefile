@@ -24,8 +24,8 @@ else
 endif
 
 # The slowest notebooks start first. Notebook 11 comes late: it reuses the models of 6.
-SPEECH := 06_separation $(basename $(notdir $(wildcard notebooks/15_*.ipynb))) 13_feature_domains 05_real_speech 08_many_talkers \
-  04_window_study 11_thesis_to_today 07_estimator_family 09_ica 12_your_estimator
+SPEECH := 06_separation 13_feature_domains 05_real_speech 08_many_talkers \
+  04_window_study 15_casa 11_thesis_to_today 07_estimator_family 09_ica 12_your_estimator
 OTHERS := 01_theory_curves 14_your_recording 02_ssr_error 03_series_truncation
 JOBS ?= 2
 
@@ -102,9 +102,10 @@ lint: $(SETUP) ## Run ruff, mypy and import-linter
 	$(PY) -m mypy
 	$(BIN)lint-imports
 
-bench: $(SETUP) ## Time the estimators, the HMM and the command
+bench: $(SETUP) ## Time the estimators, the HMM, CASA and the command
 	$(PY) -m benchmarks.estimators
 	$(PY) -m benchmarks.hmm
+	$(PY) -m benchmarks.casa
 	$(PY) -m benchmarks.command
 
 bench-neural: $(SETUP) ## Time the neural separator against its peers; installs PyTorch

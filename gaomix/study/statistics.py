@@ -5,6 +5,7 @@ plus independent noise. An interval is for the overall mean, over speakers in ge
 """
 
 import math
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ class Interval(NamedTuple):
         >>> Interval(2.31, 1.6, 3).format(".1f", "%")
         '2.3% [1.6, 3.0]'
         """
-        spec = spec.replace(".", "z.")  # never "-0.0"
+        spec = re.sub(r"z?\.", "z.", spec)  # never "-0.0"
         ends = f"[{self.low:{spec}}, {self.high:{spec}}]"
         return f"{self.mean:{spec}}{unit} " + (
             "(too few speakers for an interval)" if math.isnan(self.low) else ends

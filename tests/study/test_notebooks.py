@@ -50,6 +50,7 @@ RUNS = {  # the parameters, then a table and the values that one of its columns 
         "count",
         {1},
     ),
+    "15_casa": ("max_speakers=2 mixtures=2 seconds=1 minutes=0.5", "casa_quality", "count", {2}),
     "09_ica": ("samples=200 repeats=2 pairs=1", "ica_signals", "time", {n / 50 for n in range(50)}),
 }
 

@@ -68,6 +68,7 @@ class _Namespace:
         self.imports: dict[str, list[str]] = {}
         for statement in statements:
             self._add_imports(statement)
+            self._add_registration(statement)
             match statement:
                 case ast.Import() | ast.ImportFrom() | ast.TypeAlias():
                     pass
@@ -81,6 +82,17 @@ class _Namespace:
                             self.definitions.setdefault(node.id, []).append(statement)
                 case _:
                     self.side_effects.append(statement)
+
+    def _add_registration(self, statement: ast.stmt) -> None:
+        """Count a function under ``@overload(f)`` or ``@f.register`` as a part of ``f``."""
+        for decorator in getattr(statement, "decorator_list", []):
+            match decorator:
+                case (
+                    ast.Call(args=[ast.Name(name), *_], func=ast.Name())
+                    | ast.Call(func=ast.Attribute(ast.Name(name)))
+                    | ast.Attribute(ast.Name(name))
+                ) if name in self.definitions:
+                    self.definitions[name].append(statement)
 
     def _add_imports(self, statement: ast.stmt) -> None:
         for node in ast.walk(statement):
@@ -193,7 +205,7 @@ def compute_fingerprint(cells: list[str]) -> Fingerprint:
         [x for x in cell if not isinstance(x, ast.Import | ast.ImportFrom)] for cell in parsed
     ]
     texts = ["\n".join(map(ast.unparse, body)) for body in bodies]
-    is_analysis = ["display_controls(" not in text for text in texts]
+    is_analysis = ["display_controls(" not in text or "record." in text for text in texts]
     closure = _Closure()
     for body in itertools.compress(bodies, is_analysis):
         closure.add_statements(namespace, body)

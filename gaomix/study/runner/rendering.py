@@ -27,6 +27,7 @@ _PAGE_TABLES = {
     "06": ["hmm", "hmm-training"],
     "11": ["methods", "network-difference"],
     "12": ["estimator-separation"],
+    "15": ["casa"],
 }
 
 

@@ -131,6 +131,13 @@ def _format_hmm_training() -> str:
     )
 
 
+def _format_casa() -> str:
+    rows = read_committed_tables("casa_quality.csv")
+    rows = rows.assign(label=rows.method + ", " + rows.pair.replace("unknown", "sex not listed"))
+    order = rows.method.map(list(rows.method.unique()).index).sort_values(kind="stable").index
+    return _format_by_corpus(rows.loc[order], "label", "SI-SDR improvement (dB)")
+
+
 def _format_recognition() -> str:
     rows = read_committed_tables("recognition_wer.csv").query("speech != 'Clean'")
     ssrs = list(rows.ssr_db.unique())
@@ -153,6 +160,7 @@ def _format_estimator_separation() -> str:
 
 
 TABLES: dict[str, Callable[[], str]] = {
+    "casa": _format_casa,
     "claims": _format_claims_summary,
     "estimator-separation": _format_estimator_separation,
     "hmm": _format_hmm,

@@ -30,6 +30,8 @@ SPEECH_VERDICTS = {
     "network_beats_hmm": (YES, OPEN, OPEN),
     "estimator_is_negligible": (YES, OPEN, OPEN),
     "domain_matters": (YES, OPEN, YES),
+    "casa_separates": (YES, OPEN, OPEN),
+    "casa_regrouping_limits": (YES, YES, YES),
 }
 THEORY_VERDICTS = {
     "lowest_error": YES,

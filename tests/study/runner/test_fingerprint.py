@@ -14,6 +14,9 @@ def score(x: int) -> float:
     if x > LIMIT:
         raise ValueError("a message")
     return sqrt(x) + load()
+@overload(score)
+def _compile_score():
+    return 9
 def parse_arguments():
     return 5
 ''',
@@ -62,6 +65,7 @@ def compute_fingerprint(tmp_path, monkeypatch):
         ("controls(8)", "controls(0)", {"presentation"}),
         ("LIMIT = 3", "LIMIT = 0", {"analysis"}),
         ("from math", "from cmath", {"analysis"}),
+        ("return 9", "return 0", {"analysis"}),
         ("return 6", "return 0", {"analysis"}),
         ("weights", "others", {"analysis"}),
         ("score(2)", "score(0)", {"analysis", "presentation"}),
