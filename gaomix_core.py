@@ -182,10 +182,7 @@ def power_mean(a: ArrayLike, b: ArrayLike, p: ArrayLike) -> Floats:
     >>> power_mean(10, 10, [0, 1, 2]).round(4)
     array([10.    , 12.7324, 14.1421])
     """
-    a, b, p = to_float_arrays(a=a, b=b, p=p)
-    if (p < 0).any():
-        raise ValueError(f"p must not be negative; got {np.nanmin(p)}")
-    return kernels.compute_power_mean(a, b, p)
+    return kernels.compute_power_mean(*to_float_arrays(a=a, b=b, p=p))
 
 
 @keep_containers
@@ -196,7 +193,7 @@ def moment(a: ArrayLike, b: ArrayLike, p: ArrayLike) -> Floats:
     25.0
     """
     a, b, p = to_float_arrays(a=a, b=b, p=p)
-    return power_mean(a, b, p) ** p
+    return kernels.compute_power_mean(a, b, p, exponent=p)
 
 
 @kernels.keep_stacked_containers

@@ -294,9 +294,10 @@ def fill_estimates(code: int, a: Floats, b: Floats, out: Floats) -> bool:
     return has_negative
 
 
-# Gains, phases and series. The C library's exp and cos do not vectorize; Taylor series do.
+# Gains, phases and series. The C library's functions do not vectorize; Taylor series do.
 
 _EXP2 = tuple(math.log(2) ** n / math.factorial(n) for n in range(13, -1, -1))  # on ±1/2
+_LOG2 = tuple(2 / math.log(2) / n for n in range(19, 0, -2))  # by artanh, from 1/√2 to √2
 _SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(10, -1, -1))  # on ±π/2
 _OCTAVES_PER_DB = math.log2(10) / 20
 _ROUNDER = 1.5 * 2**52 + 1023  # adding it leaves an integer, biased as an exponent, in the low bits
@@ -305,15 +306,29 @@ _MAX_PHASE = 2.0**20  # up to it, a multiple of _PI_HIGH is exact
 _BLOCK_SIZE = 512  # elements whose partial sums stay in the first-level cache
 
 
+@_jit_inline
+def _compute_exp2(x: float) -> float:
+    """Return ``2 ** x`` for x within ±1023, and 0 at -1023."""
+    rounded = np.float64(x + _ROUNDER)
+    power_of_two = np.int64(rounded.view(np.int64) << 52).view(np.float64)
+    return power_of_two * _evaluate_polynomial(_EXP2, x - (rounded - _ROUNDER))
+
+
+@_jit_inline
+def _compute_log2(x: float) -> float:
+    """Return the binary logarithm of a positive normal number."""
+    exponent = np.float64(x * 2**0.5).view(np.int64) >> 52  # biased
+    mantissa = x / np.int64(exponent << 52).view(np.float64)
+    z = (mantissa - 1) / (mantissa + 1)
+    return np.int32(exponent - 1023) + z * _evaluate_polynomial(_LOG2, z * z)
+
+
 @jit_cached
 def fill_gains(ssr_db: Floats, total_power: Floats, g1: Floats, g2: Floats) -> bool:
     """Compute the weaker gain relative to the stronger, so that nothing overflows."""
     for n in range(len(g1)):
         exponent = -abs(ssr_db[n]) * _OCTAVES_PER_DB
-        exponent = -1023.0 if exponent < -1023 else exponent  # gives 0
-        rounded = np.float64(exponent + _ROUNDER)
-        power_of_two = np.int64(rounded.view(np.int64) << 52).view(np.float64)
-        weaker = power_of_two * _evaluate_polynomial(_EXP2, exponent - (rounded - _ROUNDER))
+        weaker = _compute_exp2(-1023.0 if exponent < -1023 else exponent)
         stronger = np.sqrt(total_power[n] / (1 + weaker * weaker))
         weaker *= stronger
         g1[n], g2[n] = (weaker, stronger) if ssr_db[n] < 0 else (stronger, weaker)
@@ -380,13 +395,16 @@ _PIECE_SHIFT, _COEFFICIENT_COUNT = 50, 10  # q's top 14 bits number its piece: f
 _FIRST_BITS, _STOP_BITS = np.array([2.0**-56, 2.0**48]).view(np.int64).tolist()
 
 
-def compute_power_mean(a: Floats, b: Floats, p: Floats) -> Floats:
-    """Evaluate the power mean directly, or from a table for many values at one ``p``."""
+def compute_power_mean(a: Floats, b: Floats, p: Floats, exponent: Any = 1) -> Floats:
+    """Return the power mean to the ``exponent``; for many values at one ``p``, from a table."""
+    if (p < 0).any():
+        raise ValueError(f"p must not be negative; got {np.nanmin(p)}")
     if p.ndim == 0 and np.broadcast(a, b).size >= _MIN_TABULATED_SIZE:
-        return apply_loop(_fill_from_pieces, (a, b), (_fit_pieces(float(p)),), cost=4)
+        parameters = _fit_pieces(float(p)), float(exponent)
+        return apply_loop(_fill_from_pieces, (a, b), parameters, cost=2)
     high, low = apply_pairwise(fill_estimates, MIXMAX, a, b), np.minimum(a, b)
     ratio = np.divide(low, high, out=np.ones_like(high, float), where=low != high, dtype=float)
-    return high * _compute_unit_mean(ratio, p.astype(float)).astype(p.dtype)
+    return (high * _compute_unit_mean(ratio, p.astype(float)).astype(p.dtype)) ** exponent
 
 
 @lru_cache(64)
@@ -400,8 +418,9 @@ def _fit_pieces(p: float) -> Floats:
 
 
 @jit_cached
-def _fill_from_pieces(pieces: Floats, a: Floats, b: Floats, out: Floats) -> bool:
-    has_negative = False
+def _fill_from_pieces(pieces: Floats, exponent: float, a: Floats, b: Floats, out: Floats) -> bool:
+    has_negative = has_extreme = False
+    limit = 2.0 ** (1000 / max(exponent, 1.0))  # beyond it, the power could overflow
     for n in range(len(out)):
         has_negative |= (a[n] < 0) | (b[n] < 0)
         low, high = _sort_pair(np.float64(a[n]), np.float64(b[n]))
@@ -412,7 +431,16 @@ def _fill_from_pieces(pieces: Floats, a: Floats, b: Floats, out: Floats) -> bool
         total = pieces[index, 0]
         for k in range(1, _COEFFICIENT_COUNT):
             total = total * x + pieces[index, k]
-        out[n] = high * (1 + total)
+        out[n] = mean = high * (1 + total)
+        has_extreme |= not (out[n] < limit and (mean * limit > 1 or mean == 0))
+    if has_extreme:
+        for n in range(len(out)):
+            out[n] **= exponent
+    elif exponent != 1:
+        at_zero = 0.0**exponent
+        for n in range(len(out)):
+            power = _compute_exp2(exponent * _compute_log2(np.float64(out[n])))
+            out[n] = power if out[n] else at_zero
     return has_negative
 
 

@@ -78,7 +78,7 @@ def print_function_times(inputs: list[Floats], modules: list[ModuleType]) -> Non
             round_count = int(np.clip(500 / first, 1, 100))
             ours, *others = measure_milliseconds(calls, round_count, warm_up=x is inputs[0])
             ratios = "".join(f" ({other / ours:.1f} x)" for other in others)
-            cells.append(f"{ours:.3g} ms{ratios} on {x.shape[1]} x {x.shape[2]}")
+            cells.append(f"{ours:.2f} ms{ratios} on {x.shape[1]} x {x.shape[2]}")
         print(f"{name}, {inputs[0].dtype}: {', '.join(cells)}")
 
 

@@ -264,3 +264,11 @@ def test_the_scalar_kernel_runs_in_a_compiled_function():
     apply_kernel = numba.njit(lambda code, a, b: core.kernel(code, a, b))
     for name, function in core.ESTIMATORS.items():
         assert apply_kernel(core.estimator_code(name), 3.0, 4.0) == pytest.approx(function(3, 4))
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize("p", [0, 0.01, 0.7, 3.5, 60, np.inf, np.nan])
+@pytest.mark.parametrize("decades", [4, 80, 305])
+def test_tabulated_moments_are_powers_of_the_power_mean(p, decades):
+    a = np.append(0, np.logspace(-decades, decades, 1200))
+    assert_allclose(core.moment(a, a / 3, p), core.power_mean(a, a / 3, p) ** p, rtol=1e-12)

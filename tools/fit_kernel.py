@@ -1,4 +1,4 @@
-"""Print the coefficients of the rational function inside ``gaomix_core.optimum``.
+"""Print the coefficients of the rational function inside ``gaomix_kernels.kernel``.
 
 With r = min/max, optimum = max · (1 + r² h). This fits h as a ratio of polynomials in
 x = (1 - r²)^(1/root), by iteratively reweighted least squares (Sanathanan-Koerner, then Lawson).
@@ -11,7 +11,7 @@ mp.mp.dps = 60
 
 def fit(degree: int, root: int) -> tuple[list[float], list[float], float]:
     """Return numerator and denominator, highest power first, and the largest error in r² h."""
-    nodes = [mp.sin(mp.pi / 2 * (n + 0.5) / 100) ** 4 for n in range(100)]  # crowded near a = b
+    nodes = [mp.sin(mp.pi / 2 * (n + 0.5) / 100) ** 4 for n in range(100)]  # dense near a = b
     squares = [1 - x**root for x in nodes]
     points = [
         (x, (mp.hyp2f1(-0.5, -0.5, 1, s) - 1) / s) for x, s in zip(nodes, squares, strict=True)
