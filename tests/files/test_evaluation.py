@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pystoi
 import pytest
@@ -47,6 +49,24 @@ def test_files_may_differ_in_rate_channels_and_padding(sources, estimates, tmp_p
     assert_allclose([x.si_sdr_improvement_db for x in result.speakers], [20, 14], atol=0.5)
     assert not result.unmatched_estimates
     assert all(word in " ".join(result.notes) for word in ("mono", "resampled", "padded"))
+
+
+@pytest.mark.parametrize(
+    ("name", "is_given"), [("Mixture.wav", False), ("mix.wav", True), ("copy.wav", True)]
+)
+def test_the_background_and_the_mixture_are_no_references(
+    sources, estimates, tmp_path, name, is_given
+):
+    noise = np.random.default_rng(0).normal(0, 0.01, sources.shape[1])
+    mixture = sources.sum(axis=0) + noise
+    for file_name, signal in zip(
+        ["0.wav", "1.wav", "background.wav", name], [*sources, noise, mixture], strict=True
+    ):
+        gaomix.write_wav(tmp_path / "refs" / file_name, signal, 8000)
+    path = shutil.copy(tmp_path / "refs" / name, tmp_path / "talk.wav") if is_given else None
+    expected = gaomix.evaluate(sources, estimates, 8000, mixture=mixture).mean
+    result = gaomix.evaluate(tmp_path / "refs", estimates, 8000, mixture=path)
+    assert result.mean == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_dc_offset_changes_no_score(sources, estimates):
