@@ -14,11 +14,13 @@ if TYPE_CHECKING:
     from gaomix.files.evaluation import evaluate
     from gaomix.files.manifest import SeparatedFiles
     from gaomix.files.separation import separate_file
+    from gaomix.scoring.diarization import DiarizationEvaluation
     from gaomix.scoring.separation import Evaluation
     from gaomix.separators.base import Separation
     from gaomix.speaker_model import TalkerModel, load_model
 
 __all__ = [
+    "DiarizationEvaluation",
     "Evaluation",
     "InputError",
     "SeparatedFiles",
@@ -35,6 +37,7 @@ __all__ = [
     "write_wav",
 ]
 _MODULES = {
+    "DiarizationEvaluation": "scoring.diarization",
     "Evaluation": "scoring.separation",
     "SeparatedFiles": "files.manifest",
     "Separation": "separators.base",

@@ -44,7 +44,7 @@ def list_training_files(inputs: Sequence[Path]) -> list[Path]:
     for given in inputs:
         found = exclude_outputs(list_audio_files(given)) if given.is_dir() else [given]
         if not found:
-            raise InputError(f"{given} holds no audio files")
+            raise InputError(f"{given} holds no audio files, other than outputs of gaomix")
         paths |= {path.resolve(): path for path in found}
     return list(paths.values())
 
