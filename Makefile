@@ -27,6 +27,7 @@ endif
 SPEECH := 06_separation 13_feature_domains 05_real_speech 08_many_talkers \
   04_window_study 15_casa 11_thesis_to_today 07_estimator_family 09_ica 12_your_estimator
 OTHERS := 01_theory_curves 14_your_recording 02_ssr_error 03_series_truncation
+NOTEBOOKS = $(SPEECH) $(if $(CORPUS),$(if $(ESTIMATORS),$(OTHERS)),$(OTHERS))
 JOBS ?= 2
 
 # The runner chooses each run's directory under build/, and skips what is up to date there.
@@ -54,7 +55,7 @@ $(UV):
 	@touch $@
 
 figures: $(SETUP) ## Run the notebooks that are out of date; with CORPUS or ESTIMATORS, into build/
-	@$(RUNNER) figures $(OPTIONS) --jobs=$(JOBS) $(SPEECH) $(if $(CORPUS),$(if $(ESTIMATORS),$(OTHERS)),$(OTHERS))
+	@$(RUNNER) figures $(OPTIONS) --jobs=$(JOBS) $(NOTEBOOKS)
 
 paper: $(SETUP) ## Column-wide PDFs, LaTeX tables and numbers.tex, into build/paper/
 	@$(RUNNER) figures $(OPTIONS) --jobs=$(JOBS) --paper $(SPEECH) $(OTHERS)
@@ -62,8 +63,7 @@ paper: $(SETUP) ## Column-wide PDFs, LaTeX tables and numbers.tex, into build/pa
 update-results: $(SETUP) ## Replace the committed results; with CORPUS, those of NAME=grid or librispeech
 	$(if $(ESTIMATORS),$(error the committed results hold only the estimators of the thesis))
 	$(if $(CORPUS),$(if $(NAME),,$(error add NAME=grid or NAME=librispeech)))
-	@$(MAKE) --no-print-directory figures
-	@$(RUNNER) update $(OPTIONS) $(if $(CORPUS),--name="$$NAME")
+	@$(RUNNER) update $(OPTIONS) --jobs=$(JOBS) $(if $(CORPUS),--name="$$NAME") $(or $(ONLY),$(NOTEBOOKS))
 	@$(MAKE) --no-print-directory figures CORPUS=
 
 check-results: $(SETUP) ## Fail if a committed result or a generated table is stale

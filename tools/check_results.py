@@ -13,17 +13,28 @@ from gaomix.study.runner.manifests import find_output_sets
 def find_stale_results(corpus: str) -> Iterator[str]:
     """Describe each result of a committed corpus whose code or whose files have changed."""
     notebooks = {path.name[:2]: path for path in Path("notebooks").glob("*.ipynb")}
-    arguments = f"CORPUS=<directory> NAME={corpus}"
+    stale_names = []
     for outputs in find_output_sets(Path(), corpus):
-        yield from outputs.find_damaged_files()
         if not (notebook := notebooks.get(outputs.number)):
             yield f"{outputs.manifest_path} belongs to no notebook"
-        elif outputs.read_manifest()["analysis"] != compute_notebook_fingerprint(notebook).analysis:
-            command = f"make update-results {arguments}" if corpus else "make figures"
-            if outputs.number == "10":
-                command = f"make recognition CORPUS=<directory>, then {command}"
+            continue
+        problems = list(outputs.find_damaged_files())
+        if outputs.read_manifest()["analysis"] != compute_notebook_fingerprint(notebook).analysis:
             title = CORPUS_TITLES[corpus]
-            yield f"the code of {notebook.stem} changed since its run on {title}: {command}"
+            problems.append(f"the code of {notebook.stem} changed since its run on {title}")
+        yield from problems
+        stale_names += [notebook.stem] * bool(problems)
+    if stale_names:
+        yield f"To renew: {_format_command(corpus, stale_names)}"
+
+
+def _format_command(corpus: str, names: list[str]) -> str:
+    """Return the command that reruns only the notebooks with these ``names``."""
+    if not corpus:
+        return "make figures"
+    recognition = "make recognition CORPUS=<directory> && " * ("10_recognition" in names)
+    only = " ".join(names)
+    return f'{recognition}make update-results CORPUS=<directory> NAME={corpus} ONLY="{only}"'
 
 
 def find_problems() -> Iterator[str]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from gaomix.errors import InputError
 from gaomix.study.runner.claims import CORPUS_TITLES
 from gaomix.study.runner.documents import update_documents
-from gaomix.study.runner.jobs import run_notebook, run_outdated_notebooks
-from gaomix.study.runner.manifests import OutputSet, commit_outputs, find_output_sets
+from gaomix.study.runner.jobs import is_outdated, run_notebook, run_outdated_notebooks
+from gaomix.study.runner.manifests import OutputSet, commit_outputs
 from gaomix.study.runner.runs import Run, create_run
 
 _OPTIONS = {"pdf": "save figures as PDF too", "paper": "save figures only as PDF, at column width"}
@@ -38,9 +38,12 @@ def run_one_notebook(run: Run, args: argparse.Namespace) -> None:
 
 
 def update_results(run: Run, args: argparse.Namespace) -> None:
-    """Replace committed results by those of a finished run."""
-    for outputs in find_output_sets(run.directory):
-        if args.name and outputs.number == "00":  # the default run's overview shows every corpus
+    """Run the outdated notebooks, and replace the committed results by all that are up to date."""
+    run_outdated_notebooks(run, [_get_notebook_path(x) for x in args.notebooks], args.jobs)
+    for path in sorted(Path("notebooks").glob("*.ipynb")):
+        outputs = OutputSet(run.directory, path.name[:2])
+        # Only the default run's overview is committed: it shows every corpus.
+        if is_outdated(run, path) or (args.name and outputs.number == "00"):
             continue
         # A corpus' rendered notebooks hold its audio, except the one on recognition.
         has_page = not args.name or (args.name, outputs.number) == ("librispeech", "10")
@@ -62,8 +65,9 @@ def main(arguments: list[str] | None = None) -> None:
             command.add_argument(
                 f"--{name}", action="append_const", const=name, dest="options", help=text
             )
-    figures.add_argument("notebooks", nargs="*", help="their names, in the order of starting")
-    figures.add_argument("--jobs", type=int, default=1, help="notebooks to run at a time")
+    for command in (figures, update):
+        command.add_argument("notebooks", nargs="*", help="their names, in the order of starting")
+        command.add_argument("--jobs", type=int, default=1, help="notebooks to run at a time")
     notebook.add_argument("notebook", help="its name")
     notebook.add_argument("--parameters", default="", help="name=value, apart by spaces")
     notebook.add_argument("--output-directory", type=Path, help="in place of the run's")

@@ -149,7 +149,8 @@ def test_a_stale_result_of_any_corpus_and_a_stale_table_are_found(
     replace_text("notebooks/05_stub.ipynb", "[float(", "[3 * float(")
     run_figures()
     assert "\n1 3\n" in Path("README.md").read_text()
-    (problem,) = find_problems()
+    problem, advice = find_problems()
+    assert advice.endswith('NAME=grid ONLY="05_stub"')
     assert "05_stub changed since its run on GRID" in problem
 
     replace_text("results/grid/stub.csv", "1", "3")
