@@ -1,14 +1,13 @@
-"""Transcripts, a recognizer and word error counts. Only `Recognizer` needs PyTorch."""
+"""A corpus' transcripts, and word error counts."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import jiwer
+lazy import transformers
 
-from gaomix.arrays import Floats
-from gaomix.dsp.levels import normalize_power
-from gaomix.dsp.resampling import WIDEBAND_RATE, resample
 from gaomix.study.datasets.corpus import Speaker
 
 
@@ -40,28 +39,7 @@ def count_word_errors(
     return counts.substitutions + counts.deletions + counts.insertions, len(reference.split())
 
 
-class Recognizer:
-    """A Whisper model from the Hugging Face hub or a directory, decoding English greedily."""
-
-    def __init__(self, name: str) -> None:
-        import transformers
-
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        self._processor = transformers.WhisperProcessor.from_pretrained(name)
-        self._model = transformers.WhisperForConditionalGeneration.from_pretrained(name)
-
-    def normalize(self, text: str) -> str:
-        """Spell numbers, titles and contractions one way, as Whisper's authors do."""
-        return self._processor.tokenizer.normalize(text)
-
-    def transcribe(self, signals: Sequence[Floats], sr: int) -> list[str]:
-        """Transcribe signals of at most 30 s each."""
-        wide = [0.05 * resample(normalize_power(signal), sr, WIDEBAND_RATE) for signal in signals]
-        inputs = self._processor(wide, sampling_rate=WIDEBAND_RATE, return_tensors="pt")
-        # Whisper can repeat itself without end. No speaker reaches seven tokens a second.
-        limit = 10 + 7 * max(map(len, signals)) // sr
-        is_multilingual = getattr(self._model.generation_config, "is_multilingual", False)
-        language = "en" if is_multilingual else None  # an English-only model refuses one
-        tokens = self._model.generate(**inputs, language=language, max_new_tokens=limit)
-        return self._processor.batch_decode(tokens, skip_special_tokens=True)
+@cache
+def load_normalizer(recognizer: str) -> Callable[[str], str]:
+    """Return Whisper's function that spells English numbers, titles and contractions one way."""
+    return transformers.WhisperTokenizer.from_pretrained(recognizer).normalize
