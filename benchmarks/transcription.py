@@ -14,8 +14,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-lazy import transformers
 from scipy.optimize import linear_sum_assignment
+lazy import transformers
 
 import gaomix
 from gaomix.arrays import Floats
@@ -23,9 +23,8 @@ from gaomix.audio.discovery import list_audio_files
 from gaomix.dsp.levels import normalize_power
 from gaomix.dsp.resampling import WIDEBAND_RATE
 from gaomix.study.datasets.corpus import Speaker, find_speakers, read_speech
-from gaomix.study.recognition import count_word_errors, load_normalizer
+from gaomix.study.recognition import count_word_errors, load_normalizer, transcribe_signal
 from gaomix.transcription import DEFAULT_RECOGNIZER
-from gaomix.transcription.speakers import transcribe_speakers
 from gaomix.transcription.whisper import WINDOW_SECONDS, load_recognizer
 
 type TimedWords = list[tuple[float, float, str]]
@@ -72,16 +71,7 @@ def transcribe_clean_source(sentences: Sequence[Floats], recognizer: str) -> str
 
 def transcribe_in_windows(mixture: Floats, recognizer: str) -> TimedWords:
     """WhisperX's method: windows that are cut at pauses, and a time for each word."""
-    seconds = len(mixture) / WIDEBAND_RATE
-    words, _ = transcribe_speakers(
-        load_recognizer(recognizer),
-        lambda start, stop: mixture[None, None, start:stop],
-        WIDEBAND_RATE,
-        seconds,
-        ["mixture"],
-        [(0, seconds, "mixture")],
-        language=_LANGUAGE,
-    )
+    words = transcribe_signal(load_recognizer(recognizer), mixture, WIDEBAND_RATE)
     return [(word.start, word.end, word.text) for word in words]
 
 
@@ -90,8 +80,13 @@ def transcribe_long_form(mixture: Floats, recognizer: str, *, per_word: bool = T
     transformers.logging.set_verbosity_error()
     pipeline = transformers.pipeline("automatic-speech-recognition", recognizer, dtype="float32")
     options = {"language": _LANGUAGE, "num_beams": 1}
-    result = pipeline(mixture, return_timestamps="word" if per_word else True, generate_kwargs=options)
-    return [(x["timestamp"][0], x["timestamp"][1] or x["timestamp"][0], x["text"]) for x in result["chunks"]]
+    result = pipeline(
+        mixture, return_timestamps="word" if per_word else True, generate_kwargs=options
+    )
+    return [
+        (x["timestamp"][0], x["timestamp"][1] or x["timestamp"][0], x["text"])
+        for x in result["chunks"]
+    ]
 
 
 def attach_labels(words: TimedWords, segments: Sequence[gaomix.SpeakerSegment]) -> list[str]:
@@ -103,7 +98,9 @@ def attach_labels(words: TimedWords, segments: Sequence[gaomix.SpeakerSegment]) 
     return list(texts.values())
 
 
-def count_permuted_errors(references: Sequence[str], texts: Sequence[str], recognizer: str) -> tuple[int, int]:
+def count_permuted_errors(
+    references: Sequence[str], texts: Sequence[str], recognizer: str
+) -> tuple[int, int]:
     """Return the word errors under the best pairing of speakers, and the references' word count."""
     size, normalize = max(len(references), len(texts)), load_normalizer(recognizer)
     references, texts = ([*x, *[""] * (size - len(x))] for x in (references, texts))
@@ -138,7 +135,9 @@ def list_recordings(args: argparse.Namespace) -> Iterator[tuple[Path, list[str]]
         gaomix.write_wav(path := args.cache / f"{args.seed}-{index}.wav", mixture, WIDEBAND_RATE)
         cached = path.with_suffix(f".{Path(args.recognizer).name}.json")
         if not cached.exists():
-            cached.write_text(json.dumps([transcribe_clean_source(x, args.recognizer) for x in sources]))
+            cached.write_text(
+                json.dumps([transcribe_clean_source(x, args.recognizer) for x in sources])
+            )
         yield path, json.loads(cached.read_text())
 
 
@@ -149,16 +148,26 @@ def measure_errors(args: argparse.Namespace) -> None:
     for path, references in list_recordings(args):
         result, _ = separate_recording(path, args.recognizer)
         words = result.summary["transcript"]["words"]
-        texts = {"gaomix": ["".join(x["text"] for x in words if x["speaker"] == name) for name in result.speaker_paths]}
+        texts = {
+            "gaomix": [
+                "".join(x["text"] for x in words if x["speaker"] == name)
+                for name in result.speaker_paths
+            ]
+        }
         mixture = gaomix.read_audio(path, sr=WIDEBAND_RATE).samples
         for peer in args.peers:
             cached = path.with_suffix(f".{Path(args.recognizer).name}.{peer}.json")
             if not cached.exists():
                 cached.write_text(json.dumps(peers[peer](mixture, args.recognizer)))
             texts[f"peer ({peer})"] = attach_labels(json.loads(cached.read_text()), result.segments)
-        counts = {x: count_permuted_errors(references, y, args.recognizer) for x, y in texts.items()}
+        counts = {
+            x: count_permuted_errors(references, y, args.recognizer) for x, y in texts.items()
+        }
         rates = ", ".join(f"{name} {x / y:.1%}" for name, (x, y) in counts.items())
-        print(f"{path.stem}, {len(result.speaker_paths)} of {len(references)} speakers: {rates}", flush=True)
+        print(
+            f"{path.stem}, {len(result.speaker_paths)} of {len(references)} speakers: {rates}",
+            flush=True,
+        )
         for name, count in counts.items():
             totals[name] += count
     for name, (errors, word_count) in totals.items():
@@ -194,7 +203,9 @@ def main() -> None:
         help="an English corpus, or two-channel calls whose NAME.txt has a line for each side",
     )
     parser.add_argument("--recognizer", default=DEFAULT_RECOGNIZER)
-    parser.add_argument("--peers", nargs="*", choices=["windows", "long-form"], default=["windows", "long-form"])
+    parser.add_argument(
+        "--peers", nargs="*", choices=["windows", "long-form"], default=["windows", "long-form"]
+    )
     parser.add_argument("--count", type=int, default=10, help="minutes of conversation")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cache", type=Path, help="keeps the separations and the peers' words")

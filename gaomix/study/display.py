@@ -1,13 +1,9 @@
 """Put text, tables, pictures and sound into a notebook."""
 
 import base64
-import html
 import io
 import math
 import re
-import zipfile
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,8 +13,6 @@ lazy from IPython.display import Markdown, display
 
 from gaomix.errors import InputError
 lazy from gaomix_core import Floats
-
-_MAX_DOWNLOAD_BYTES = 200_000_000  # a link holds its file, inside the page
 
 
 class CellError(InputError):
@@ -91,21 +85,6 @@ def format_audio_players(signals: dict[str, Floats], sr: int) -> str:
         f'<div style="display:inline-block;margin:0 1em .5em 0">{escape_markdown(label)}<br>'
         f'<audio controls src="{_encode_audio(0.9 / peak * signal, sr)}"></audio></div>'
         for label, signal in signals.items()
-    )
-
-
-def format_download_link(paths: Sequence[Path], name: str) -> str:
-    """Return an HTML link that saves the files as ``<name>.zip``, or their directory if large."""
-    if sum(path.stat().st_size for path in paths) > _MAX_DOWNLOAD_BYTES:
-        return f"<p>Too large to download here: see {html.escape(str(paths[0].parent))}</p>"
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for path in paths:
-            archive.writestr(zipfile.ZipInfo(path.name), path.read_bytes())
-    return (
-        f'<p><a style="color:#0072B2;text-decoration:underline" '
-        f'download="{html.escape(name)}.zip" href="data:application/zip;base64,'
-        f'{base64.b64encode(buffer.getvalue()).decode()}">Download all outputs</a></p>'
     )
 
 

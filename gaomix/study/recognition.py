@@ -1,4 +1,4 @@
-"""A corpus' transcripts, and word error counts."""
+"""A corpus' transcripts, the words in a signal, and word error counts."""
 
 import re
 from collections.abc import Callable
@@ -8,7 +8,11 @@ from pathlib import Path
 import jiwer
 lazy import transformers
 
+from gaomix.arrays import Floats
 from gaomix.study.datasets.corpus import Speaker
+from gaomix.transcription.speakers import transcribe_speakers
+from gaomix.transcription.whisper import Recognizer
+from gaomix.transcription.words import Word
 
 
 def find_transcripts(speaker: Speaker) -> dict[Path, str]:
@@ -26,6 +30,17 @@ def find_transcripts(speaker: Speaker) -> dict[Path, str]:
         p: listed.get((p.parent, p.stem)) or read(p.with_suffix(".txt")) for p in speaker.paths
     }
     return {path: words for path, words in found.items() if words}
+
+
+def transcribe_signal(recognizer: Recognizer, signal: Floats, sr: int) -> list[Word]:
+    """Return the English words in a mono signal, which ``--transcribe`` would take for one turn."""
+    seconds = len(signal) / sr
+
+    def read_outputs(start: int, stop: int) -> Floats:
+        return signal[None, None, start:stop]
+
+    turns = [(0.0, seconds, "")]
+    return transcribe_speakers(recognizer, read_outputs, sr, seconds, [""], turns, language="en")[0]
 
 
 def count_word_errors(

@@ -44,6 +44,7 @@ def fetch_model(name: str) -> Path:
 
 def _convert_model(name: str, directory: Path) -> None:
     transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     try:
         if (model_type := transformers.AutoConfig.from_pretrained(name).model_type) != "whisper":
             raise ValueError(f"its type is {model_type}")

@@ -77,7 +77,7 @@ def run_controls(lab, number, panel_count, extra_source="pass"):
     (path,) = home.glob(f"build/lab/notebooks/{number}_*.ipynb")
     notebook = nbformat.read(path, 4)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    controls = [cell for cell in code[2:] if "display_controls(" in cell.source]
+    controls = [cell for cell in code[2:] if re.search(r"display_controls\(|Panel\(", cell.source)]
     notebook.cells = [*code[:2], nbformat.v4.new_code_cell(extra_source), *controls]
     nbformat.write(notebook, path)
 
@@ -86,7 +86,7 @@ def run_controls(lab, number, panel_count, extra_source="pass"):
     page.wait_for_function(IDLE, timeout=90_000)
     page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
     boxes = page.locator(".jp-NotebookPanel:visible .widget-vbox")
-    expect(boxes).to_have_count(panel_count, timeout=180_000)
+    expect(boxes.nth(panel_count - 1)).to_be_visible(timeout=180_000)
     page.wait_for_timeout(500)
     page.wait_for_function(IDLE, timeout=90_000)
     return page, boxes
@@ -124,26 +124,46 @@ def test_a_slider_changes_the_picture(lab, number, panels):
     page.close()
 
 
-def test_an_uploaded_recording_is_separated_and_downloaded(lab, sources, tmp_path):
-    page, box = run_controls(lab, "14", 1, "import time; time.sleep(5)")
+def test_an_uploaded_recording_is_separated_reviewed_and_downloaded(lab, sources, tmp_path):
+    page, boxes = run_controls(lab, "14", 1, "import time; time.sleep(5)")
+    box = boxes.first
     expect(page.get_by_text(re.compile(r"Took [56] s")).last).to_be_visible()
     # Eight channels take the file past the 10 MB at which Jupyter would drop the connection.
     mixture = np.tile(soxr.resample(sources.sum(axis=0), 8000, 96000), (8, 1))
-    gaomix.write_wav(path := tmp_path / "<b>o'brien.wav", mixture, 96000)
+    gaomix.write_wav(path := tmp_path / "o'brien & #1.wav", mixture, 96000)
     with page.expect_file_chooser() as chooser:
         box.get_by_role("button", name="Upload").click()
     chooser.value.set_files(path)
-    expect(box.locator("input[type=text]")).to_have_value(re.compile("o'brien.wav"), timeout=30_000)
-    box.locator("select").first.select_option(index=2)
-    box.get_by_role("button", name="Separate").click()
-    link = box.locator(f'a[download="{path.stem}.zip"]')
-    expect(link).to_be_visible(timeout=120_000)
-    expect(box.locator("audio")).to_have_count(3)
+    expect(box.get_by_text(path.name, exact=True)).to_be_visible(timeout=30_000)
+    box.get_by_label("Speakers").select_option(index=2)
+    (separate := box.get_by_role("button", name="Separate")).dblclick()
+    expect(separate).to_be_disabled()
+    expect(box.locator(".widget-hprogress:visible")).to_have_count(1)
+    expect(box.locator("audio")).to_have_count(0)
+    expect(box).to_contain_text(f"{path.name} (0:04): 2 speakers", timeout=120_000)
+    expect(separate).to_be_enabled()
+    page.wait_for_function(
+        "[...document.querySelectorAll('audio')].slice(0, 3).every(x => x.duration > 3.9)"
+    )
+
+    box.get_by_label("speaker-1").fill("<b>Ann")
+    box.get_by_label("speaker-2").fill("Bo")
+    box.get_by_label("Speaker", exact=True).first.select_option(label="A new speaker")
+    box.get_by_role("button", name="Apply").click()
+    expect(box).to_contain_text("Applied.", timeout=60_000)
     box.screenshot(path=lab[0] / "14.png")
     with page.expect_download() as download:
-        link.click()
+        box.get_by_role("link", name="Download all outputs").click()
+    assert download.value.url.startswith("http")  # a file on disk, and no data in the page
     shutil.unpack_archive(download.value.path(), tmp_path / "out", "zip")
-    outputs = [gaomix.read_audio(x).samples for x in (tmp_path / "out").glob("*.wav")]
-    assert len(outputs) == 3 and (tmp_path / "out/speakers.rttm").read_text()
-    np.testing.assert_allclose(sum(outputs), mixture, atol=1e-5)
+    outputs = {x.stem: gaomix.read_audio(x).samples for x in (tmp_path / "out").glob("*.wav")}
+    assert "speaker-3" in outputs and outputs.keys() & {"_b_Ann", "Bo"}
+    np.testing.assert_allclose(sum(outputs.values()), mixture, atol=1e-5)
+
+    gaomix.write_wav(path := tmp_path / "silence.wav", np.zeros(8000), 8000)
+    box.get_by_label("Recording").fill(str(path))
+    box.get_by_label("Speakers").select_option(index=0)
+    separate.click()
+    expect(box).to_contain_text("silence.wav (0:01): No speech found", timeout=60_000)
+    expect(box.locator("img, audio")).to_have_count(0)
     page.close()

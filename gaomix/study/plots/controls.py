@@ -1,12 +1,9 @@
 """Controls for JupyterLab. No recorded result depends on them."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import ipywidgets
-import traitlets
 from IPython.display import display
 from matplotlib.figure import Figure
 
@@ -32,25 +29,6 @@ def create_dropdown(label: str, options: Any, index: int = 0) -> Any:
 def create_text_field(label: str, hint: str) -> Any:
     """Return a line of text that counts when Enter is pressed."""
     return ipywidgets.Text(description=label, placeholder=hint, continuous_update=False, **_WIDE)
-
-
-def create_path_field(label: str, value: str, upload_directory: Path) -> Any:
-    """Return a field for a path, with a button that uploads a file and enters its path."""
-    field = ipywidgets.Text(value, description=label, placeholder="a full path", **_WIDE)
-    upload = ipywidgets.FileUpload()
-
-    def save_upload(_: Any) -> None:
-        for file in upload.value:
-            path = upload_directory / uuid4().hex[:6] / Path(file.name).name
-            path.parent.mkdir(parents=True)
-            path.write_bytes(file.content)
-            field.value = str(path)
-
-    upload.observe(save_upload, "value")
-    box = ipywidgets.HBox([field, upload])
-    box.add_traits(value=traitlets.Unicode())
-    traitlets.link((field, "value"), (box, "value"))
-    return box
 
 
 def display_controls(draw: Draw, *, button: str = "", **controls: Any) -> None:

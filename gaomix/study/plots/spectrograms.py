@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from gaomix.arrays import Floats
 from gaomix.dsp.resampling import NARROWBAND_RATE, WIDEBAND_RATE, resample
 from gaomix.dsp.stft import StftConfig, compute_power
-from gaomix.study.plots.style import COLORS, create_panels
+from gaomix.study.plots.style import create_panels
 
 
 def plot_time_frequency(
@@ -58,23 +58,4 @@ def plot_spectrogram_grid(
         ax.set_xlabel("Time (s)")
         ax.label_outer()
     figure.colorbar(image, ax=axes, label="Level (dB)", aspect=30)
-    return figure
-
-
-def plot_timeline(
-    title: str, segments: Sequence[Any], seconds: float, signals: dict[str, Floats], sr: int
-) -> Figure:
-    """Return a figure of who speaks when, over the spectrograms of a recording and its speakers.
-
-    ``segments`` are ``(start, end, name)``, and ``signals`` starts with the recording.
-    """
-    figure, axes = create_panels(title, 1 + len(signals), height=1.9 + 1.5 * len(signals), dpi=100)
-    names = list(signals)[1:]
-    for index, name in enumerate(names):
-        spans = [(start, end - start) for start, end, speaker in segments if speaker == name]
-        axes[0].broken_barh(spans, (index - 0.35, 0.7), color=COLORS[index % len(COLORS)])
-    axes[0].set_yticks(range(len(names)), names)
-    axes[0].set(title="Who speaks when", xlim=(0, seconds), ylim=(len(names) - 0.5, -0.5))
-    plot_spectrograms(axes[1:], signals, sr)
-    axes[-1].set_xlabel("Time (s)")
     return figure
