@@ -21,8 +21,8 @@ from gaomix.study.runner.tables import fill_tables
 
 #: The manual's first pages, in order. The other pages of docs/ follow.
 MANUAL = (
-    "glossary thesis-index separating transcripts corrections formats scoring notebooks estimators "
-    "method api model-format choices performance"
+    "glossary thesis-index separating transcripts corrections outputs formats scoring "
+    "notebooks estimators method api model-format choices performance"
 )
 #: The files outside docs/ that become pages.
 OTHER_PAGES = {

@@ -58,7 +58,7 @@ def transcribe_speakers(
     """
     speech = _SpeechReader(read_outputs, sr, seconds, names, segments)
     windows = [x for name in names for x in speech.pack_windows(name, speech.list_spans(name))]
-    windows.sort(key=lambda x: -x.seconds)  # the first ones determine the language
+    windows.sort(key=lambda x: -x.seconds)  # the first ones determine the default language
     words: list[Word] = []
     languages: Counter[str] = Counter()
     total_seconds, done_seconds = round(sum(x.seconds for x in windows)), 0.0

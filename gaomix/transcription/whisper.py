@@ -2,12 +2,13 @@
 
 import itertools
 import json
+import os
 import zlib
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -24,7 +25,7 @@ WINDOW_SECONDS = 30
 _FFT_LENGTH, _HOP_LENGTH = 400, 160
 _ALIGNMENT_SECONDS = 0.02  # of one encoder frame
 _RMS_LEVEL = 0.05
-_BATCH_SIZE, _WORKER_COUNT = 4, min(CORE_COUNT, 4)
+_BATCH_SIZE, _WORKER_COUNT = 8, min(CORE_COUNT, 4)
 # CTranslate2 stops at half of `max_length`; the decoder has 448 positions.
 _MAX_TOKEN_COUNT, _MAX_TOKENS_PER_SECOND = 224, 20
 # Whisper's own tests for a repetition loop, and for a window without speech
@@ -47,10 +48,13 @@ class Recognition(NamedTuple):
         return "".join(text for _, _, text in self.words).strip()
 
 
-class _Batch(NamedTuple):
-    encoding: Any
-    seconds: list[float]
-    languages: list[tuple[str, float]]  # the most probable of each window, with its probability
+class _Encoding(NamedTuple):
+    """A window's ``(1, frames, width)`` encoder output, and its most probable language."""
+
+    values: Floats
+    seconds: float
+    language: str
+    language_probability: float
 
 
 @lru_cache(maxsize=1)
@@ -64,6 +68,8 @@ class Recognizer:
 
     def __init__(self, name: str, directory: Path) -> None:
         self._name = name
+        # Without this cache, page faults in its large buffers take a third of the encoder's time.
+        os.environ.setdefault("CT2_CPU_ALLOCATOR_CACHE_MB", "1024")
         try:
             self._model = ctranslate2.models.Whisper(
                 str(directory),
@@ -99,16 +105,14 @@ class Recognizer:
         Without ``language``, the first few signals determine the default language.
         """
         code = self.parse_language(language)
-        batches = map_in_threads(
-            lambda batch: self._encode_batch(batch, code),
-            itertools.batched(signals, _BATCH_SIZE, strict=False),
-        )
+        encodings = map_in_threads(lambda signal: self._encode_signal(signal, code), signals)
+        batches = itertools.batched(encodings, _BATCH_SIZE, strict=False)
         if (first := next(batches, None)) is None:
             return
-        evidence: Counter[str] = Counter()
-        for seconds, (detected, probability) in zip(first.seconds, first.languages, strict=True):
-            evidence[detected] += round(1000 * seconds * probability)
-        default = evidence.most_common(1)[0][0]
+        evidence: dict[str, float] = defaultdict(float)
+        for encoding in first:
+            evidence[encoding.language] += encoding.seconds * encoding.language_probability
+        default = max(evidence, key=evidence.__getitem__)
         for recognitions in map_in_threads(
             lambda batch: self._decode_batch(batch, default), itertools.chain([first], batches)
         ):
@@ -126,65 +130,63 @@ class Recognizer:
     def _get_token(self, name: str) -> int:
         return self._tokenizer.token_to_id(f"<|{name}|>")
 
-    def _encode_batch(self, signals: Sequence[Floats], language: str | None) -> _Batch:
-        scaled = [_RMS_LEVEL / (x.std(dtype=np.float64) or 1) * (x - x.mean()) for x in signals]
-        features = np.array(
-            [self.compute_features(x.astype("f4")) for x in scaled], "f4", order="C"
-        )
-        encoding = self._model.encode(ctranslate2.StorageView.from_array(features))
-        if language:
-            languages = [(language, 1.0)] * len(signals)
-        else:
-            languages = [(x[0][0][2:-2], x[0][1]) for x in self._model.detect_language(encoding)]
-        return _Batch(encoding, [len(x) / WIDEBAND_RATE for x in signals], languages)
+    def _encode_signal(self, signal: Floats, language: str | None) -> _Encoding:
+        scaled = _RMS_LEVEL / (signal.std(dtype=np.float64) or 1) * (signal - signal.mean())
+        features = self.compute_features(scaled.astype(np.float32))
+        values, probability = self._model.encode(_view_array(features[None])), 1.0
+        if language is None:
+            token, probability = self._model.detect_language(values)[0][0]
+            language = token.strip("<|>")
+        return _Encoding(np.array(values), len(signal) / WIDEBAND_RATE, language, probability)
 
     def _build_prompt(self, language: str) -> list[int]:
         task = [language, "transcribe"] if self._model.is_multilingual else []
         return [self._get_token(name) for name in ("startoftranscript", *task)]
 
-    def _decode_batch(self, batch: _Batch, default_language: str) -> list[Recognition]:
-        languages = [
-            language
-            if probability > _MIN_LANGUAGE_PROBABILITY and seconds > _MIN_LANGUAGE_SECONDS
-            else default_language
-            for seconds, (language, probability) in zip(batch.seconds, batch.languages, strict=True)
+    def _decode_batch(self, batch: Sequence[_Encoding], default_language: str) -> list[Recognition]:
+        batch = [
+            x
+            if x.language_probability > _MIN_LANGUAGE_PROBABILITY
+            and x.seconds > _MIN_LANGUAGE_SECONDS
+            else x._replace(language=default_language)
+            for x in batch
         ]
-        limit = min(_MAX_TOKEN_COUNT, round(_MAX_TOKENS_PER_SECOND * (max(batch.seconds) + 1)))
+        seconds = max(x.seconds for x in batch)
+        limit = min(_MAX_TOKEN_COUNT, round(_MAX_TOKENS_PER_SECOND * (seconds + 1)))
         results = self._model.generate(
-            batch.encoding,
-            [[*self._build_prompt(x), self._get_token("notimestamps")] for x in languages],
+            _view_array(np.concatenate([x.values for x in batch])),
+            [[*self._build_prompt(x.language), self._get_token("notimestamps")] for x in batch],
             beam_size=1,
             max_length=2 * limit,
             return_scores=True,
             return_no_speech_prob=True,
         )
-        end_token = self._get_token("endoftext")
-        sequences = [[x for x in y.sequences_ids[0] if x < end_token] for y in results]
-        alignments = self._model.align(
-            batch.encoding,
-            self._build_prompt(languages[0]),
-            [tokens or [end_token] for tokens in sequences],
-            [max(20, round(seconds * WIDEBAND_RATE / _HOP_LENGTH)) for seconds in batch.seconds],
-        )
-        recognitions = []
-        for result, tokens, alignment, language in zip(
-            results, sequences, alignments, languages, strict=True
-        ):
-            if (
+        recognitions, end_token = [], self._get_token("endoftext")
+        for encoding, result in zip(batch, results, strict=True):
+            is_silent = (
                 result.no_speech_prob > _MAX_NO_SPEECH_PROBABILITY
                 and result.scores[0] < _MIN_LOG_PROBABILITY
-            ):
-                tokens = []
+            )
+            tokens = [] if is_silent else [x for x in result.sequences_ids[0] if x < end_token]
             text = self._tokenizer.decode(tokens).encode()
             is_loop = len(text) > _MAX_COMPRESSION_RATIO * len(zlib.compress(text))
-            words = self._group_words(tokens, alignment.alignments, language)
-            recognitions.append(Recognition(words, language, is_loop or len(tokens) >= limit - 1))
+            words = self._align_words(encoding, tokens) if tokens else []
+            is_runaway = is_loop or len(tokens) >= limit - 1
+            recognitions.append(Recognition(words, encoding.language, is_runaway))
         return recognitions
 
-    def _group_words(
-        self, tokens: Sequence[int], path: Sequence[tuple[int, int]], language: str
+    def _align_words(
+        self, encoding: _Encoding, tokens: list[int]
     ) -> list[tuple[float, float, str]]:
-        """Join tokens into words, and time them by a ``path`` of (token index, frame index)."""
+        """Join tokens into words, and time them by the decoder's attention."""
+        language, frame_count = encoding.language, encoding.seconds * WIDEBAND_RATE / _HOP_LENGTH
+        (alignment,) = self._model.align(
+            _view_array(encoding.values),
+            self._build_prompt(language),
+            [tokens],
+            max(20, round(frame_count)),  # its median filter needs a few frames
+        )
+        path = alignment.alignments  # of (token index, frame index)
         start_frames = dict(reversed(path))
         last_frame = path[-1][1] if path else 0
         words: list[tuple[float, float, str]] = []
@@ -207,3 +209,7 @@ class Recognizer:
                 words[-1] = (words[-1][0], end if has_letter else words[-1][1], words[-1][2] + text)
             first = stop
         return words if any(x.isalnum() for _, _, text in words for x in text) else []
+
+
+def _view_array(array: Floats) -> ctranslate2.StorageView:
+    return ctranslate2.StorageView.from_array(np.ascontiguousarray(array, np.float32))
