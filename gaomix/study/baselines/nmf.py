@@ -10,12 +10,16 @@ from gaomix.dsp.kmeans import cluster_points, compute_centroids
 from gaomix.dsp.levels import normalize_power
 from gaomix.dsp.resampling import NARROWBAND_RATE, resample
 from gaomix.dsp.stft import StftConfig
+from gaomix.parallel import limit_blas_threads
 from gaomix.separators.analysis import AnalysisChunk
 
 _STFT = StftConfig.from_seconds(0.064, NARROWBAND_RATE)
 _ATOM_COUNT, _ITERATION_COUNT = 1000, 100
+_BATCH_SIZE, _PRUNING_INTERVAL = 16, 5  # frames, and iterations
+_MIN_WEIGHT_RATIO = 0.02  # to a frame's largest weight
 
 
+@limit_blas_threads()
 def train_dictionary(
     signals: Iterable[Floats], sr: int = NARROWBAND_RATE, *, seed: int = 0
 ) -> Floats:
@@ -30,6 +34,27 @@ def train_dictionary(
     return atoms / atoms.sum(axis=1, keepdims=True)
 
 
+def fit_activations(observed: Floats, atoms: Floats) -> Floats:
+    """Return the ``(frames, atoms)`` weights, by multiplicative updates. Each atom sums to 1.
+
+    Neighboring frames use few of the atoms. An atom is dropped if it would stay negligible in
+    every frame, even at its present rate of growth.
+    """
+    activations = np.zeros((len(observed), len(atoms)), np.float32)
+    indices, weights = np.arange(len(atoms)), np.ones_like(activations)
+    for iteration in range(1, _ITERATION_COUNT + 1):
+        growth = observed / (weights @ atoms + 1e-9) @ atoms.T
+        weights *= growth
+        np.maximum(weights, 1e-12, out=weights)  # subnormal numbers are slow
+        if iteration % _PRUNING_INTERVAL == 0 and iteration < _ITERATION_COUNT:
+            forecast = weights * growth.clip(0.9, 2) ** min(_ITERATION_COUNT - iteration, 50)
+            is_kept = (forecast > _MIN_WEIGHT_RATIO * weights.max(axis=1, keepdims=True)).any(0)
+            is_kept[weights.argmax(axis=1)] = True
+            indices, atoms, weights = indices[is_kept], atoms[is_kept], weights[:, is_kept]
+    activations[:, indices] = weights
+    return activations
+
+
 @dataclass(frozen=True)
 class NmfSeparator:
     """Fits one dictionary per speaker to the mixture, and applies Wiener masks."""
@@ -42,10 +67,9 @@ class NmfSeparator:
         chunk = AnalysisChunk(mixture, sr, NARROWBAND_RATE)
         spectra = _STFT.transform(chunk.signal)
         atoms, observed = np.concatenate(self.dictionaries), abs(spectra).mean(axis=0)
-        activations = np.ones((len(observed), len(atoms)), np.float32)
-        for _ in range(_ITERATION_COUNT):
-            activations *= observed / (activations @ atoms + 1e-9) @ atoms.T
-            np.maximum(activations, 1e-12, out=activations)  # subnormal numbers are slow
+        batches = np.split(observed, range(_BATCH_SIZE, len(observed), _BATCH_SIZE))
+        with limit_blas_threads():
+            activations = np.concatenate([fit_activations(x, atoms) for x in batches])
         parts = np.split(activations, np.cumsum([len(x) for x in self.dictionaries])[:-1], axis=1)
         power = np.square(list(map(np.matmul, parts, self.dictionaries, strict=True))) + 1e-20
         sources = [

@@ -15,6 +15,7 @@ from gaomix.dsp.distances import compute_squared_distances
 from gaomix.dsp.kmeans import cluster_points, compute_centroids
 from gaomix.dsp.levels import normalize_power
 from gaomix.dsp.stft import StftConfig
+from gaomix.parallel import limit_blas_threads
 from gaomix_core import Estimator, gains, get_estimator
 
 _WINDOW_SECONDS, _ITERATION_COUNT = 0.064, 10
@@ -38,6 +39,7 @@ DOMAINS = frozendict(
 )
 
 
+@limit_blas_threads()
 def train_codebook(
     signals: Iterable[Floats], sr: int, domain: str, *, state_count: int = 96, seed: int = 0
 ) -> Floats:
@@ -66,12 +68,14 @@ class VqSeparator:
             float(g) * x for g, x in zip(gains(self.ssr_db), self.codebooks, strict=True)
         )
         frames, estimator = forward(abs(spectra[0])).astype("f4"), get_estimator(self.estimator)
-        distances = [
-            compute_squared_distances(
-                frames, forward(estimator(np.tile(a, (len(second), 1)), second.copy())).astype("f4")
-            )
-            for a in first
-        ]
+        with limit_blas_threads():
+            distances = [
+                compute_squared_distances(
+                    frames,
+                    forward(estimator(np.tile(a, (len(second), 1)), second.copy())).astype("f4"),
+                )
+                for a in first
+            ]
         i, j = np.divmod(np.hstack(distances).argmin(axis=1), len(second))
         mask = (first[i] ** 2 + 1e-20) / (first[i] ** 2 + second[j] ** 2 + 2e-20)
         source = stft.invert(mask * spectra, mixture.shape[1])
