@@ -54,7 +54,7 @@ def evaluate(
     if mixture is None and len(targets) > 1:
         mixture = next((x for x in targets.values() if _has_name(x, _MIXTURE_NAMES)), None)
         notes += [f"{mixture} is taken as the mixture"] * (mixture is not None)
-    mixtures = {}
+    mixtures: dict[str, Any] = {}
     if isinstance(mixture, str | os.PathLike):
         mixtures[str(mixture)] = mixture = Path(mixture)
     elif mixture is not None:
