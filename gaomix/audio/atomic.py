@@ -62,7 +62,7 @@ class Stage:
     def close(self) -> None:
         """Complete a `publish` that has begun, and delete the rest. It may interrupt itself."""
         try:
-            if self._committed_directory.is_dir():
+            if self._committed_directory.is_dir(follow_symlinks=False):
                 self._apply_commit()
         finally:
             self._lock.release(force=True)
@@ -79,7 +79,8 @@ class Stage:
             self.close()
 
     def _apply_commit(self) -> None:
-        for marker in self._surplus_directory.glob("*"):
+        has_surplus = self._surplus_directory.is_dir(follow_symlinks=False)
+        for marker in self._surplus_directory.iterdir() if has_surplus else ():
             (self._output_directory / marker.name).unlink(missing_ok=True)
             marker.unlink()
         for name in self._names or os.listdir(self._committed_directory):

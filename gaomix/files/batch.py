@@ -71,12 +71,15 @@ def _scan_directory(
 ) -> list[Path]:
     """List the audio files, without outputs or anything else in this batch's output directories."""
     errors: list[InputError] = []
-    root, output_root = directory.resolve(), output_directory.resolve()
+    output_root = output_directory.resolve()
 
     def is_among_outputs(path: Path) -> bool:
         parent = path.parent.resolve()
-        is_below_output = output_root in parent.parents and parent != root
-        return is_below_output and bool(load_summary(parent))
+        if not (output_root in parent.parents and (summary := load_summary(parent))):
+            return False
+        source = Path(summary["input"]["path"])
+        is_batch_output = parent.name in map(escape_file_name, (source.stem, source.name))
+        return is_batch_output and parent != directory.resolve()
 
     paths = exclude_outputs(list_audio_files(directory, on_error=errors.append))
     paths = [path for path in paths if not is_among_outputs(path)]

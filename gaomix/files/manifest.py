@@ -165,7 +165,8 @@ def load_summary(directory: Path) -> Summary | None:
     path = directory.resolve() / SUMMARY_NAME
     try:
         summary = json.loads(path.read_bytes()) if path.is_file() else {}
-        is_valid = summary["versions"]["gaomix"] and summary["sha256"].keys() and summary["options"]
+        is_valid = summary["versions"]["gaomix"] and summary["sha256"].keys()
+        is_valid = is_valid and summary["options"] and Path(summary["input"]["path"])
     except OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError:
         return None
     return summary if is_valid else None

@@ -86,6 +86,12 @@ def separate_file(
     enrollments = collect_enrollments(models, speakers, labels, path.stem)
     inputs = [path, *(x for y in enrollments for x in (*y.paths, *y.label_paths))]
     directory = OutputDirectory(Path(output_directory), inputs=inputs, force=force)
+    own_labels_path = (directory.path / LABELS_NAME).resolve()
+    if directory.summary and own_labels_path in (x.resolve() for x in inputs):
+        raise InputError(
+            f"{directory.path / LABELS_NAME} is an input, and is never replaced; "
+            "apply it with `gaomix correct`, or choose another -o"
+        )
     recording_track = _select_recording_track(path, track, enrollments)
 
     def build_separator(stage: Stage) -> Separator:

@@ -30,6 +30,7 @@ _BATCH_SIZE, _WORKER_COUNT = 8, min(CORE_COUNT, 4)
 _MAX_TOKEN_COUNT, _MAX_TOKENS_PER_SECOND = 224, 20
 # Whisper's own tests for a repetition loop, and for a window without speech
 _MAX_COMPRESSION_RATIO, _MAX_NO_SPEECH_PROBABILITY, _MIN_LOG_PROBABILITY = 2.4, 0.6, -1
+_MAX_FILLER_TOKEN_COUNT = 5  # for silence, Whisper confidently writes "you" or "Thank you."
 # A window has another language than the recording only on this much evidence.
 _MIN_LANGUAGE_PROBABILITY, _MIN_LANGUAGE_SECONDS = 0.9, 4
 _UNSPACED_LANGUAGES = {"bo", "ja", "km", "lo", "my", "th", "yue", "zh"}
@@ -163,11 +164,12 @@ class Recognizer:
         )
         recognitions, end_token = [], self._get_token("endoftext")
         for encoding, result in zip(batch, results, strict=True):
-            is_silent = (
-                result.no_speech_prob > _MAX_NO_SPEECH_PROBABILITY
-                and result.scores[0] < _MIN_LOG_PROBABILITY
+            tokens = [x for x in result.sequences_ids[0] if x < end_token]
+            is_doubtful = (
+                result.scores[0] < _MIN_LOG_PROBABILITY or len(tokens) <= _MAX_FILLER_TOKEN_COUNT
             )
-            tokens = [] if is_silent else [x for x in result.sequences_ids[0] if x < end_token]
+            if result.no_speech_prob > _MAX_NO_SPEECH_PROBABILITY and is_doubtful:
+                tokens = []
             text = self._tokenizer.decode(tokens).encode()
             is_loop = len(text) > _MAX_COMPRESSION_RATIO * len(zlib.compress(text))
             words = self._align_words(encoding, tokens) if tokens else []
@@ -208,6 +210,10 @@ class Recognizer:
             else:  # the time of a punctuation mark is that of the pause after the word
                 words[-1] = (words[-1][0], end if has_letter else words[-1][1], words[-1][2] + text)
             first = stop
+        if language not in _UNSPACED_LANGUAGES:  # the first word follows another window's last
+            words = [(start, end, " " + text.lstrip()) for start, end, text in words]
+        # A lone dash would announce another speaker.
+        words = [word for word in words if word[2].strip(" -–—")]
         return words if any(x.isalnum() for _, _, text in words for x in text) else []
 
 

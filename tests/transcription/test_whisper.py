@@ -43,3 +43,8 @@ def test_a_language_is_a_code_or_a_name():
 def test_a_directory_without_a_model_is_refused(tmp_path):
     with pytest.raises(gaomix.InputError, match="hf download"):
         load_recognizer(str(tmp_path))
+
+
+def test_silence_and_noise_have_no_words():
+    signals = [np.zeros(32000), np.random.default_rng(0).normal(size=32000)]
+    assert [x.words for x in load_recognizer(NAME).recognize(signals, "en")] == [[], []]
