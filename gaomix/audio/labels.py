@@ -14,6 +14,7 @@ from typing import NamedTuple
 from gaomix.errors import InputError
 
 _MAX_FILE_BYTES = 100 << 20
+_MAX_HEADER_LENGTH = 80  # bounds the backtracking of _HEADER_LINE
 _RTTM_LINE = re.compile(r'\W*SPEAKER"?\s', re.IGNORECASE)
 # Blank rows, comments, Audacity's frequency ranges, and RTTM's other record types
 _IGNORED_LINE = re.compile(
@@ -128,7 +129,7 @@ def read_label_file(path: Path) -> dict[str, list[SpeakerSegment[str]]]:
     text = re.sub(r"(?<=[^\r\n\ufeff])\ufeff", "\n", _read_text(path)).replace("\ufeff", "")
     recordings: dict[str, list[SpeakerSegment[str]]] = {}
     for line_number, line in enumerate(unicodedata.normalize("NFC", text).splitlines(), 1):
-        if _IGNORED_LINE.match(line) or _HEADER_LINE.match(line):
+        if _IGNORED_LINE.match(line) or _HEADER_LINE.match(line[:_MAX_HEADER_LENGTH]):
             continue
         location, is_rttm = f"{path}, line {line_number},", _RTTM_LINE.match(line)
         try:

@@ -29,7 +29,7 @@ def encode_file(path, samples, subtype, container="WAV"):
 def test_a_trailer_does_not_become_samples(tmp_path, sources, container, subtype):
     path = tmp_path / "a"
     data, expected = encode_file(path, sources, subtype, container)
-    for trailer in [*TRAILERS.values(), b"OK\r\n", "a note\r\n".encode("utf-16")]:
+    for trailer in [*TRAILERS.values(), b"OK\r\n", b"a device\0\0", "a note\r\n".encode("utf-16")]:
         path.write_bytes(data + trailer)
         with pytest.warns(UserWarning, match=f"{len(trailer):,} bytes that are not audio"):
             assert_array_equal(gaomix.read_audio(path).samples, expected)
@@ -57,7 +57,9 @@ def test_samples_between_a_stale_header_and_a_trailer_are_read(
 def test_loud_audio_after_a_stale_header_is_no_trailer(tmp_path, sources, subtype, declared_length):
     path = tmp_path / "a.wav"
     clipped, noise = (20 * sources[0]).clip(-1, 1), np.random.default_rng(0).normal(0, 0.3, 32000)
-    for samples in (clipped, noise, *[32768 * sources[0]] * (subtype == "FLOAT")):
+    sudden = sources[0] * 1e-3  # ends within its first loud vowel
+    sudden[-800:] = 0.99 * np.sin(2 * np.pi * 700 / 8000 * np.arange(800))
+    for samples in (clipped, noise, sudden, *[32768 * sources[0]] * (subtype == "FLOAT")):
         early, _ = encode_file(path, samples[:declared_length], subtype)
         complete, expected = encode_file(path, samples, subtype)
         path.write_bytes(early + complete[len(early) :])
