@@ -137,8 +137,8 @@ def expected_error(a: ArrayLike, b: ArrayLike, guess: ArrayLike) -> Floats:
     array([45.352, 37.886])
     """
     a, b, guess = to_float_arrays(a=a, b=b, guess=guess)
-    deviation = apply_pairwise(kernels.fill_estimates, kernels.DEVIATION, a, b)
-    return deviation**2 + (guess - optimum(a, b)) ** 2
+    squared_bias = (guess - optimum(a, b)) ** 2
+    return apply_pairwise(kernels.fill_estimates, kernels.DEVIATION, a, b) ** 2 + squared_bias
 
 
 @keep_containers
