@@ -91,7 +91,7 @@ recognition: $(SETUP) ## Word error rates on CORPUS=<directory>; installs PyTorc
 	@$(RUNNER) notebook $(OPTIONS) --parameters="$$PARAMS" $(if $(PARAMS),--output-directory=build/custom) 10_recognition
 
 test: $(SETUP) ## Run the tests
-	$(PY) -m pytest -n 2 -m "not browser"
+	OPENBLAS_NUM_THREADS=1 $(PY) -m pytest -n 2 --dist worksteal -m "not browser"
 
 test-browser: $(SETUP) ## Move the sliders in a real JupyterLab; needs Chromium on the PATH
 	$(PY) -m pytest -m browser

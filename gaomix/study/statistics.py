@@ -58,9 +58,9 @@ def compute_pair_interval(
     """
     values = np.asarray(values, float)
     speakers, indices = np.unique([first, second], return_inverse=True)
-    pairs, pair_indices, counts = np.unique(
-        np.sort(indices.T), axis=0, return_inverse=True, return_counts=True
-    )
+    codes = indices.min(axis=0) * len(speakers) + indices.max(axis=0)
+    codes, pair_indices, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    pairs = np.stack(np.divmod(codes, len(speakers)), axis=1)
     membership = np.zeros((len(pairs), len(speakers)))
     np.put_along_axis(membership, pairs, 1, axis=1)
     mean = float(values.mean())

@@ -5,6 +5,8 @@ from unittest import mock
 import nbformat
 import pytest
 
+from gaomix.study import record
+from gaomix.study.plots.png import encode_figure
 from gaomix.study.runner import jobs
 from gaomix.study.runner.cells import has_tag, select_executed_cells
 
@@ -19,7 +21,13 @@ def execute_in_process(path, parameters, environment):
     return notebook
 
 
+def encode_thumbnail(figure, text):
+    figure.set_dpi(20)
+    return encode_figure(figure, text)
+
+
 @pytest.fixture
 def without_kernel(monkeypatch):
     """Make the runner execute cells in this process, which saves a kernel's start and imports."""
     monkeypatch.setattr(jobs, "execute_notebook", execute_in_process)
+    monkeypatch.setattr(record, "encode_figure", encode_thumbnail)

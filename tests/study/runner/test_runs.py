@@ -184,7 +184,7 @@ def test_working_copies_keep_their_edits(project):
         notebook.cells.append(new_code_cell(f"# {path}"))
         nbformat.write(notebook, path)
 
-    run_make("lab", "LAB_OPTIONS=--version")
+    update_working_copies(Path("build/lab"))
     edited, untouched = sorted(Path().glob("build/lab/notebooks/*.ipynb"))
     append_cell(edited)
     expected = edited.read_bytes()
