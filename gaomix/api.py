@@ -187,7 +187,7 @@ class Options:
         """Return the separator for these options. The neural method also takes embeddings."""
         if self.select_method() == "neural":
             embeddings = [_get_embedding(model) for model in models]
-            return NeuralSeparator(embeddings, self.speaker_count, spool_directory)  # type: ignore[arg-type]
+            return NeuralSeparator(embeddings, self.speaker_count, spool_directory)
         hmm_options = self._get_hmm_options()
         hmms = [model.hmm for model in models if isinstance(model, TalkerModel)]
         if len(hmms) != 2:

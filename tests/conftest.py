@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-import gaomix
+from gaomix.study.cache import get_model
 from gaomix.study.datasets.corpus import find_speakers
 from gaomix.study.datasets.trials import make_trials, split_speech
 
@@ -17,7 +17,7 @@ def speech():
 
 @pytest.fixture(scope="session")
 def models(speech):
-    return {name: gaomix.train(part.training, 8000) for name, part in speech.items()}
+    return {name: get_model(part, 0) for name, part in speech.items()}
 
 
 @pytest.fixture(scope="session")

@@ -144,7 +144,10 @@ def test_an_option_of_the_hmm_selects_it(sources, pair, option):
         ({"model_b": None, "estimator": "mixmax"}, "estimator selects the HMM.*two models; got 1"),
         ({"method": "hmm", "speaker_count": 3}, "speaker_count=3"),
         ({"speaker_count": 1}, "less than the 2 models"),
-        *(({"speaker_count": count}, "from 1 to 8") for count in (0, 9, 2.5, "2", True)),
+        *(
+            ({"speaker_count": count}, "from 1 to 20")
+            for count in (0, 21, 2.5, "2", True, (3, 2), (2, 21), (1, 2, 3))
+        ),
     ],
 )
 def test_separate_names_a_bad_argument(pair, change, message):

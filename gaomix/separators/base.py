@@ -14,7 +14,7 @@ from gaomix.arrays import Floats
 from gaomix.audio.labels import SpeakerSegment
 from gaomix.audio.validation import validate_rate, validate_signal
 from gaomix.progress import create_progress_bar, report_progress
-from gaomix.separators.activity import Turn
+from gaomix.separators.turns import Turn
 
 _MAX_SSR_DB = 99
 

@@ -5,7 +5,7 @@ import pytest
 
 import gaomix
 from gaomix.api import Options
-from gaomix.separators.activity import Turn
+from gaomix.separators.turns import Turn
 from gaomix.transcription.whisper import Recognition
 
 FREQUENCIES = {"zero": 400, "one": 900, "two": 1400, "hum": 1900}

@@ -12,13 +12,14 @@ from gaomix.dsp.chunking import Chunking
 from gaomix.dsp.resampling import NARROWBAND_RATE
 from gaomix.errors import InputError
 from gaomix.parallel import map_in_threads
-from gaomix.separators.activity import Turn, label_outputs
+from gaomix.separators.activity import join_and_label
 from gaomix.separators.analysis import AnalysisChunk
 from gaomix.separators.hmm.codebook import SpeakerHmm
 from gaomix.separators.hmm.decoder import Decoding, Tuning, decode_states
 from gaomix.separators.hmm.estimator import CompiledEstimator, compile_estimator
 from gaomix.separators.hmm.features import compress_magnitudes, get_bin_index, get_stop_bin
 from gaomix.separators.hmm.gain_adaptation import GainEstimate, estimate_gains
+from gaomix.separators.turns import Turn
 from gaomix_core import Estimator
 
 _CHUNKING = Chunking(seconds=7, overlap_seconds=0.5, max_seconds=8.5)
@@ -54,7 +55,7 @@ class HmmSeparator:
             return np.stack([first, mixture - first, np.zeros_like(mixture)])
 
         chunks = map_in_threads(separate_chunk, _CHUNKING.split(blocks, sr), worker_count=2)
-        return label_outputs(_CHUNKING.join(chunks, sr), sr)
+        return join_and_label(chunks, _CHUNKING, sr)
 
     def adapt_gains(self, signal: Floats) -> GainEstimate:
         """Find the gains in float32 ``(channels, samples)`` at 8 kHz."""

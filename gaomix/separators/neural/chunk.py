@@ -1,14 +1,15 @@
-"""Separate one chunk into two or three sources, and find their segments."""
+"""Separate one chunk into sources of speech, and find their segments."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from gaomix.arrays import Floats
-from gaomix.dsp.channels import downmix_spectra
 from gaomix.dsp.resampling import WIDEBAND_RATE
 from gaomix.dsp.stft import Spectra, compute_power
 from gaomix.separators.analysis import AnalysisChunk
+from gaomix.separators.neural.channels import MAX_ECHO_FRAMES, downmix_group, group_spectra
 from gaomix.separators.neural.enrollment import NARROWBAND_RESPONSE
 from gaomix.separators.neural.network import (
     STFT,
@@ -16,14 +17,19 @@ from gaomix.separators.neural.network import (
     compute_spectra,
     load_separation_network,
 )
-from gaomix.separators.neural.segments import Segment, find_segments
+from gaomix.separators.neural.segments import (
+    POSSIBLE_SPEECH,
+    Segment,
+    Source,
+    compute_speech_logits,
+    detect_speech,
+    find_segments,
+)
+from gaomix.separators.neural.settings import SETTINGS
 from gaomix.separators.neural.transformer import MapFunction
 
-# The tests for a third speaker, as shares of the mixture's energy.
-_MIN_RESIDUAL = 0.004  # that two sources leave
-_MIN_SECOND_SOURCE, _MIN_THIRD_SOURCE = 0.01, 0.03
-_PREVIEW_FRAME_STEP, _MIN_PREVIEW_SOURCE = 4, 0.015
-_MAX_RESIDUAL_RATIO = 3.5  # of three sources over two
+# These only save the time of the three-source head, where it has nothing to find.
+_MIN_SIMULTANEOUS_FRAMES, _MIN_RESIDUAL_SHARE, _PREVIEW_FRAME_STEP = 30, 0.004, 4
 
 
 class SeparatedChunk(NamedTuple):
@@ -42,57 +48,87 @@ def separate_chunk(
     source_count: int | None,
     has_enrollments: bool,
 ) -> SeparatedChunk:
-    """Compute the filters from a downmix, and apply them to each channel.
+    """Compute filters from the downmix of each group of related channels, and apply them to it.
 
     ``source_count`` is 2 or 3, or None to test for a third speaker.
     """
     chunk = AnalysisChunk(mixture, sr, WIDEBAND_RATE)
-    if not chunk.signal.any():
-        return SeparatedChunk(mixture, np.zeros((0, *mixture.shape), mixture.dtype), [])
     spectra = compute_spectra(chunk.signal)
-    downmix = downmix_spectra(spectra)
-    filters = _predict_filters(downmix, source_count, map_function)
+    groups = group_spectra(spectra)
+    sources, images = [], []
+    for channels in groups:
+        downmix = downmix_group(spectra[channels])
+        for taps, source in _find_sources(downmix, source_count, map_function):
+            image = np.zeros_like(spectra)
+            image[channels] = (
+                apply_filter(taps, spectra[channels]) if len(channels) > 1 else source.spectrum
+            )
+            sources.append(source)
+            images.append(image * source.gate[:, None])
+    if len(groups) > 1 and sources:
+        copies = group_spectra(np.stack([x.spectrum for x in sources]), MAX_ECHO_FRAMES)
+        energies = np.array([compute_power(x.spectrum).sum() for x in sources])
+        sources = [sources[indices[energies[indices].argmax()]] for indices in copies]
+        images = [np.sum([images[x] for x in indices], axis=0) for indices in copies]
     bands = [np.ones_like(NARROWBAND_RESPONSE), NARROWBAND_RESPONSE][: 1 + has_enrollments]
+    waveforms = np.empty((len(sources), *mixture.shape), mixture.dtype)
 
-    def extract_source(index: int) -> tuple[Floats, list[Segment]]:
-        source = chunk.synthesize(apply_filter(filters[index], spectra), spectra, STFT)
-        segments = find_segments(index, apply_filter(filters[index], downmix), downmix, bands)
-        return chunk.limit_pre_echo(source), segments
+    def extract_source(index: int) -> list[Segment]:
+        waveforms[index] = chunk.limit_pre_echo(chunk.synthesize(images[index], spectra, STFT))
+        return find_segments(index, sources[index], bands)
 
-    sources, groups = zip(*map_function(extract_source, range(len(filters))), strict=True)
-    return SeparatedChunk(mixture, np.stack(sources), [x for group in groups for x in group])
+    segments = [x for group in map_function(extract_source, range(len(sources))) for x in group]
+    return SeparatedChunk(mixture, waveforms, segments)
 
 
-def _predict_filters(
+def _find_sources(
     mixture: Spectra, source_count: int | None, map_function: MapFunction
-) -> Spectra:
-    """Return the filters of two sources, or of three if each test finds a third speaker.
-
-    The two-source head is the better one for two speakers. The tests run from cheap to costly.
-    """
+) -> list[tuple[Spectra, Source]]:
+    """Return each source that has speech, with its filter. A mixture without speech has none."""
+    logits = compute_speech_logits(mixture)
+    if not mixture.any() or expit(logits.max()) < POSSIBLE_SPEECH:
+        return []
     network = load_separation_network()
     tokens = network.encode(mixture, map_function)
     filters = network.decode(tokens, source_count or 2, map_function)
-    if source_count:
-        return filters
-    mixture_energy = compute_power(mixture).sum()
+    spectra = [apply_filter(taps, mixture) for taps in filters]
+    sources = detect_speech(spectra, logits)
+    residual = measure_shares(mixture, spectra)[1]
+    simultaneous_count = np.sum(sources[0].is_active & sources[1].is_active)
+    if (
+        source_count is None
+        and simultaneous_count > _MIN_SIMULTANEOUS_FRAMES
+        and residual > _MIN_RESIDUAL_SHARE
+    ):
+        three_filters = _predict_three_filters(mixture, tokens, residual, map_function)
+        if three_filters is not None:
+            filters = three_filters
+            sources = detect_speech([apply_filter(taps, mixture) for taps in filters], logits)
+    return [(taps, x) for taps, x in zip(filters, sources, strict=True) if x.is_active.any()]
 
-    def measure_shares(candidate: Spectra) -> tuple[float, float]:
-        """Return the energy of the weakest source and of the residual, over the mixture's."""
-        sources = list(map_function(lambda taps: apply_filter(taps, mixture), candidate))
-        energies = [
-            compute_power(x).sum() / mixture_energy for x in [*sources, mixture - sum(sources)]
-        ]
-        return float(min(energies[:-1])), float(energies[-1])
 
-    weakest, residual = measure_shares(filters)
-    if residual < _MIN_RESIDUAL or weakest < _MIN_SECOND_SOURCE:
-        return filters
+def _predict_three_filters(
+    mixture: Spectra, tokens: Floats, residual: float, map_function: MapFunction
+) -> Spectra | None:
+    """Return the three-source head's filters if they hold a third speaker.
+
+    The two-source head, which left the share ``residual``, is the better one for two speakers.
+    """
+    network = load_separation_network()
     preview = network.decode(tokens[:, ::_PREVIEW_FRAME_STEP], 3, map_function)
     preview = preview.repeat(_PREVIEW_FRAME_STEP, axis=2)[:, :, : len(mixture)]
-    if measure_shares(preview)[0] < _MIN_PREVIEW_SOURCE:
-        return filters
-    three_filters = network.decode(tokens, 3, map_function)
-    weakest, three_residual = measure_shares(three_filters)
-    has_third = weakest > _MIN_THIRD_SOURCE and three_residual < _MAX_RESIDUAL_RATIO * residual
-    return three_filters if has_third else filters
+    weakest, _ = measure_shares(mixture, [apply_filter(taps, mixture) for taps in preview])
+    if weakest < SETTINGS.min_third_share / 2:
+        return None
+    filters = network.decode(tokens, 3, map_function)
+    weakest, three_residual = measure_shares(mixture, [apply_filter(x, mixture) for x in filters])
+    is_complete = three_residual < SETTINGS.max_residual_ratio * residual
+    return filters if weakest > SETTINGS.min_third_share and is_complete else None
+
+
+def measure_shares(mixture: Spectra, sources: list[Spectra]) -> tuple[float, float]:
+    """Return the energy of the weakest source and of the residual, over the mixture's."""
+    *energies, residual, total = (
+        float(compute_power(x).sum()) for x in [*sources, mixture - sum(sources), mixture]
+    )
+    return min(energies) / total, residual / total

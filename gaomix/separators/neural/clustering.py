@@ -1,161 +1,107 @@
 """Group a recording's segments into speakers, and count the speakers on the way.
 
-Two kinds of evidence add up, both as log odds that two segments share a speaker: the similarity of
-their embeddings, and the affinities that follow from how the network separated them.
+Three kinds of evidence add up: the similarity of the segments' embeddings, the affinities that
+follow from how the network separated them, and the channels that they are in.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
+from scipy.special import softmax
 
-from gaomix.arrays import Floats
+from gaomix.arrays import Floats, Indices
 from gaomix.dsp.distances import normalize_rows
-from gaomix.dsp.kmeans import Labels
+from gaomix.separators.neural.agglomeration import MIN_SCORE, merge_pairs
+from gaomix.separators.neural.settings import Settings
 
-MAX_SPEAKER_COUNT = 8
-_SAME_SPEAKER_SIMILARITY = 0.62  # above it, the embeddings are evidence for one speaker
-_MINOR_SPEAKER_SIMILARITY = 0.2  # the same for a cluster with very little of the speech
-# The evidence that a further speaker needs. It is half as much at the given amount of speech, since
-# a short recording has fewer chances for a false split.
-_MERGE_PRIOR, _HALF_PRIOR_SECONDS = 0.55, 15
-_UNEXPECTED_PRIOR = 0.35  # what a speaker beyond the expected number needs in addition
-_SATURATION_SECONDS = 10  # beyond it, more speech adds little certainty
-_MEAN_LENGTH_WEIGHT = 0.9
-_BLOCK_SIZE = 400  # clusters that are compared all with all
-_MESSAGE_ITERATION_COUNT = 10
+_BLOCK_SIZE = 600  # clusters that are compared all with all
+_FIRST_ROUND_MARGIN = 0.1  # over merge_similarity, so that the first round leaves pure clusters
+_INVERSE_TEMPERATURE, _ITERATION_COUNT = 12, 5  # of the mean-field assignment
 
 
 class Clusters(NamedTuple):
-    """Sets of segments. A single segment is the smallest cluster.
+    """Sets of segments, as sums over their members. A single segment is the smallest cluster.
 
-    ``embeddings`` are weighted sums, ``seconds`` is the amount of speech, and ``affinities`` is
-    symmetric.
+    Each segment has a weight in seconds. ``embeddings`` and ``sides`` are weighted sums.
+    ``reliable_weights`` sums each weight times the segment's expected similarity to its speaker.
+    ``affinities`` is symmetric.
     """
 
     embeddings: Floats
-    seconds: Floats
+    sides: Floats
+    weights: Floats
+    squared_weights: Floats
+    reliable_weights: Floats
     affinities: scipy.sparse.csr_array
 
-    def merge(self, labels: Labels) -> Clusters:
+    def merge(self, labels: Indices) -> Clusters:
         """Return one cluster for each label."""
         members = scipy.sparse.csr_array(
-            (np.ones_like(self.seconds), (labels, np.arange(len(labels))))
+            (np.ones_like(self.weights), (labels, np.arange(len(labels))))
         )
-        return Clusters(
-            members @ self.embeddings, members @ self.seconds, members @ self.affinities @ members.T
-        )
+        embeddings, sides, weights, squares, reliable, affinities = (members @ x for x in self)
+        return Clusters(embeddings, sides, weights, squares, reliable, affinities @ members.T)
 
-    def select(self, span: slice) -> Clusters:
-        """Return a range of the clusters."""
-        return Clusters(self.embeddings[span], self.seconds[span], self.affinities[span, span])
-
-
-def correct_embeddings(embeddings: Floats, seconds: Floats) -> Floats:
-    """Scale summed embeddings so that their product estimates their cosine under unlimited speech.
-
-    Little speech gives a noisy direction. So do short segments that are all alike, such as one word
-    said many times, and those show in the length of their mean.
-    """
-    mean_lengths = np.linalg.norm(embeddings, axis=-1) / seconds
-    scales = np.maximum(np.sqrt(1 + 1 / seconds), _MEAN_LENGTH_WEIGHT * mean_lengths)
-    return normalize_rows(embeddings) * scales[..., None]
+    def select(self, indices: Indices | slice) -> Clusters:
+        """Return some of the clusters."""
+        embeddings, sides, weights, squares, reliable, affinities = (x[indices] for x in self)
+        return Clusters(embeddings, sides, weights, squares, reliable, affinities[:, indices])
 
 
 def cluster_segments(
-    segments: Clusters, speaker_count: int | None, expected_count: int = MAX_SPEAKER_COUNT
-) -> Labels:
+    segments: Clusters, min_count: int, max_count: int, settings: Settings
+) -> Indices:
     """Label each segment with a speaker, numbered from 0 without gaps.
 
-    Speakers beyond ``expected_count`` need more evidence.
+    There are at most ``max_count``. Up to ``min_count`` they need less evidence, but they still
+    need some: a speaker is not split in two to make room for someone who says almost nothing.
     """
-    labels, min_count = np.arange(len(segments.seconds)), speaker_count or 1
-    while (count := labels.max() + 1) > _BLOCK_SIZE:  # so that the time is linear in the length
-        clusters = segments.merge(labels)
-        spans = (slice(start, start + _BLOCK_SIZE) for start in range(0, count, _BLOCK_SIZE))
-        block_labels = [
-            span.start
-            + _agglomerate(clusters.select(span), 2 * MAX_SPEAKER_COUNT, _BLOCK_SIZE // 4)
-            for span in spans
-        ]
-        labels = _renumber(np.concatenate(block_labels))[labels]
-    # The second round absorbs what is often one speaker laughing, or quoting in another voice.
-    total_seconds = float(segments.seconds.sum())
-    minor_seconds = min(0.12 * total_seconds, 6 + 0.01 * total_seconds)
-    final_options = (speaker_count or MAX_SPEAKER_COUNT, expected_count, minor_seconds)
-    for options in ((2 * MAX_SPEAKER_COUNT, _BLOCK_SIZE, 0), final_options):
-        labels = _agglomerate(segments.merge(labels), min_count, *options)[labels]
-        scores = segments.embeddings @ normalize_rows(segments.merge(labels).embeddings).T
-        scores[np.arange(len(labels)), labels] += 1e-3  # breaks ties
-        reassigned = assign_segments(scores, segments.affinities)
-        if reassigned.max() + 1 >= min_count:
-            labels = reassigned
-    return labels
+    labels = np.arange(len(segments.weights))
+    strict = settings._replace(merge_similarity=settings.merge_similarity + _FIRST_ROUND_MARGIN)
+    while True:  # in blocks, so that the time is linear in the recording's length
+        clusters, starts = segments.merge(labels), range(0, labels.max() + 1, _BLOCK_SIZE)
+        blocks = (clusters.select(slice(start, start + _BLOCK_SIZE)) for start in starts)
+        roots = [_agglomerate(x, min_count, _BLOCK_SIZE // 8, strict) for x in blocks]
+        labels = renumber(np.concatenate(list(map(np.add, starts, roots, strict=True))))[labels]
+        if len(starts) == 1:
+            break
+    labels = reassign_segments(segments, labels)
+    labels = renumber(_agglomerate(segments.merge(labels), min_count, max_count, settings))[labels]
+    return reassign_segments(segments, labels)
 
 
-def _renumber(labels: Labels) -> Labels:
+def renumber(labels: Indices) -> Indices:
+    """Number the labels from 0 without gaps, in their order."""
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _agglomerate(
-    clusters: Clusters,
-    min_count: int,
-    max_count: int,
-    expected_count: int = _BLOCK_SIZE,
-    minor_seconds: float = 0,
-) -> Labels:
-    """Merge the best pair while that gains log odds, within the bounds on the cluster count."""
-    sums, seconds = clusters.embeddings.copy(), clusters.seconds.copy()
-    embeddings, affinities = correct_embeddings(sums, seconds), clusters.affinities.toarray()
-    labels = np.arange(len(seconds))
-    prior = _MERGE_PRIOR * seconds.sum() / (seconds.sum() + _HALF_PRIOR_SECONDS)
+def score_speakers(segments: Clusters, memberships: Floats) -> Floats:
+    """Return how well each segment fits each speaker, from ``(segment, speaker)`` memberships.
 
-    def compute_gains(index: int) -> Floats:
-        is_minor = np.minimum(seconds, seconds[index]) < minor_seconds
-        thresholds = np.where(is_minor, _MINOR_SPEAKER_SIMILARITY, _SAME_SPEAKER_SIMILARITY)
-        weights = 1 / (1 / seconds[index] + 1 / seconds)
-        similarities = np.minimum(embeddings @ embeddings[index], 1)
-        # Both kinds of evidence saturate, or a bias in either would win in a long recording.
-        gains = weights * (similarities - thresholds) + affinities[index]
-        gains /= 1 + weights / _SATURATION_SECONDS
-        is_candidate = (labels == np.arange(len(labels))) & (labels != index)
-        return np.where(is_candidate, gains + prior, -np.inf)
-
-    gains = np.stack([compute_gains(index) for index in range(len(labels))])
-    for count in range(len(labels), min_count, -1):
-        kept, merged = divmod(int(gains.argmax()), len(labels))
-        if (
-            gains[kept, merged] < -_UNEXPECTED_PRIOR * (count > expected_count)
-            and count <= max_count
-        ):
-            break
-        sums[kept] += sums[merged]
-        seconds[kept] += seconds[merged]
-        embeddings[kept] = correct_embeddings(sums[kept], seconds[kept])
-        affinities[kept] = affinities[:, kept] = affinities[kept] + affinities[merged]
-        labels[labels == merged] = kept
-        gains[merged] = gains[:, merged] = -np.inf
-        gains[kept] = gains[:, kept] = compute_gains(kept)
-    return _renumber(labels)
-
-
-def assign_segments(scores: Floats, affinities: scipy.sparse.csr_array) -> Labels:
-    """Label segments by their ``(segment, speaker)`` scores and by their neighbors' labels.
-
-    This is max-sum belief propagation: the Viterbi algorithm, extended from a chain to a graph.
-    Speakers who are left with no segment get no number.
+    A score is the segment's weight times its similarity to the speaker, plus its affinities.
     """
-    if scores.shape[1] == 1:
-        return np.zeros(len(scores), np.intp)
-    edges = scipy.sparse.triu(affinities, 1).tocoo()
-    senders, receivers = np.stack([edges.row, edges.col]), np.stack([edges.col, edges.row])
-    messages, beliefs = np.zeros((*senders.shape, scores.shape[1]), np.float32), scores
-    for _ in range(_MESSAGE_ITERATION_COUNT):
-        outgoing = beliefs[senders] - messages[::-1]
-        second, best = np.split(np.sort(outgoing)[..., -2:], 2, axis=-1)
-        best_other = np.where(outgoing == best, second, best)
-        updated = np.maximum(outgoing + edges.data[:, None], best_other) - best
-        messages = (messages + updated) / 2  # damping, as the graph has cycles
-        beliefs = scores.copy()
-        np.add.at(beliefs, receivers, messages)
-    return _renumber(beliefs.argmax(axis=1))
+    centroids = normalize_rows(memberships.T @ segments.embeddings)
+    sides = memberships.T @ segments.sides / (segments.weights @ memberships + 1e-9)[:, None]
+    conflicts = segments.sides @ (sides.sum(axis=1, keepdims=True) - sides).T
+    return segments.embeddings @ centroids.T - conflicts + segments.affinities @ memberships
+
+
+def reassign_segments(segments: Clusters, labels: Indices) -> Indices:
+    """Move segments between the speakers by mean-field iteration. A speaker may lose them all."""
+    memberships = np.eye(labels.max() + 1, dtype=np.float32)[labels]
+    for _ in range(_ITERATION_COUNT):
+        scores = score_speakers(segments, memberships)
+        memberships += (softmax(_INVERSE_TEMPERATURE * scores, axis=1) - memberships) / 2
+    return renumber(scores.argmax(axis=1))
+
+
+def _agglomerate(clusters: Clusters, min_count: int, max_count: int, settings: Settings) -> Indices:
+    """Merge the most similar pair while it passes the threshold. Return each cluster's root."""
+    totals = np.column_stack([*clusters[2:5], clusters.sides.sum(axis=1)]).astype(np.float64)
+    thresholds = np.full(len(totals) + 1, settings.merge_similarity, float)
+    thresholds[: min_count + 1] += settings.count_margin
+    thresholds[max_count + 1 :] = MIN_SCORE
+    products = [np.ascontiguousarray(x @ x.T, np.float32) for x in clusters[:2]]
+    pair_sums = np.stack([*products, clusters.affinities.toarray().astype(np.float32)])
+    return merge_pairs(pair_sums, totals, thresholds, settings.minor_bonus, settings.minor_seconds)

@@ -10,25 +10,20 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
 
-from gaomix.arrays import Floats
+from gaomix.arrays import Floats, Indices
 from gaomix.dsp.distances import normalize_rows
-from gaomix.dsp.kmeans import Labels
 from gaomix.dsp.resampling import NARROWBAND_RATE, WIDEBAND_RATE
 from gaomix.parallel import map_in_threads
 from gaomix.separators.hmm.codebook import Codebook
-from gaomix.separators.neural.clustering import Clusters, assign_segments, correct_embeddings
+from gaomix.separators.neural.clustering import Clusters, reassign_segments, renumber
 from gaomix.separators.neural.network import BIN_COUNT, STFT, compute_spectra
+from gaomix.separators.neural.settings import Settings
 from gaomix.separators.neural.speaker_network import load_speaker_network
 
 _FREQUENCIES = np.arange(BIN_COUNT) * WIDEBAND_RATE / STFT.window_length
 NARROWBAND_RESPONSE = expit((3650 - _FREQUENCIES) / 30).round(6).astype(np.float32)
 _EXCERPT_SECONDS, _MAX_EXCERPT_COUNT = 5, 12
 _SAMPLED_SECONDS = 20
-_MATCH_SIMILARITY = 0.5  # for the best pairing, given unlimited speech
-# The amounts of speech at which that threshold is halved: little speech proves no absence. It
-# proves still less where a recording has just as many speakers as there are models.
-_HALVING_SECONDS, _EQUAL_COUNT_HALVING_SECONDS = 1, 4
-_CERTAIN_SIMILARITY = 0.7  # beyond doubt, even against the clustering
 
 
 def embed_speech(speech: Sequence[Floats]) -> Floats:
@@ -62,40 +57,37 @@ def embed_codebook(codebook: Codebook) -> Floats:
 
 
 def identify_speakers(
-    segments: Clusters, labels: Labels, enrollments: Sequence[Floats]
-) -> tuple[Labels, dict[int, int]]:
-    """Return the segments' labels, and the enrollment index of each label that is enrolled.
+    segments: Clusters, labels: Indices, enrollments: Floats, settings: Settings
+) -> tuple[Indices, Indices]:
+    """Return the segments' labels, and their indices into ``enrollments``, or -1 for strangers.
 
     ``segments`` has narrowband embeddings. Two enrolled speakers may be too alike for clustering
     to part them, so unless all are certain, the segments are also assigned by the enrollments.
     """
     speakers = segments.merge(labels)
-    matches, certain_count = _match_speakers(speakers, enrollments)
+    matches, certain_count = _match_speakers(speakers, enrollments, settings)
     if certain_count < len(enrollments):
-        strangers = normalize_rows(np.delete(speakers.embeddings, list(matches), axis=0))
-        scores = segments.embeddings @ np.vstack([*enrollments, strangers]).T
-        new_labels = assign_segments(scores, segments.affinities)
-        new_matches, new_certain_count = _match_speakers(segments.merge(new_labels), enrollments)
-        if new_certain_count > max(1, certain_count):
-            return new_labels, new_matches
-    return labels, matches
+        centroids = np.vstack([enrollments, normalize_rows(speakers.embeddings[matches < 0])])
+        nearest = renumber((segments.embeddings @ centroids.T).argmax(axis=1))
+        new_labels = reassign_segments(segments, nearest)
+        new_matches, new_count = _match_speakers(segments.merge(new_labels), enrollments, settings)
+        if new_count > max(1, certain_count):
+            return new_labels, new_matches[new_labels]
+    return labels, matches[labels]
 
 
 def _match_speakers(
-    speakers: Clusters, enrollments: Sequence[Floats]
-) -> tuple[dict[int, int], int]:
-    """Return the enrollment index of each enrolled speaker, and the count of certain ones."""
-    embeddings = correct_embeddings(speakers.embeddings, speakers.seconds)
-    similarities = embeddings @ np.transpose(enrollments)
-    certain = {
-        index: int(row.argmax())
-        for index, row in enumerate(similarities)
-        if row.max() > _CERTAIN_SIMILARITY
-    }
-    has_equal_count = len(embeddings) == len(enrollments) > 1
-    halving_seconds = _EQUAL_COUNT_HALVING_SECONDS if has_equal_count else _HALVING_SECONDS
-    thresholds = _MATCH_SIMILARITY * speakers.seconds / (speakers.seconds + halving_seconds)
-    margins = np.maximum(similarities - thresholds[:, None], 0)
-    pairs = zip(*linear_sum_assignment(margins, maximize=True), strict=True)
-    paired = {int(row): int(column) for row, column in pairs if margins[row, column] > 0}
-    return certain | paired, len(set(certain.values()))
+    speakers: Clusters, enrollments: Floats, settings: Settings
+) -> tuple[Indices, int]:
+    """Return each speaker's enrollment index or -1, and the number of certain enrollments."""
+    # Little speech gives a noisy embedding, whose cosine with any other is too small.
+    scales = np.sqrt(1 + settings.half_seconds / speakers.weights)
+    similarities = scales[:, None] * normalize_rows(speakers.embeddings) @ enrollments.T
+    is_certain = similarities.max(axis=1) > settings.certain_similarity
+    matches = np.where(is_certain, similarities.argmax(axis=1), -1)
+    certain_count = len(np.unique(matches[is_certain]))
+    margins = np.maximum(similarities - settings.match_similarity, 0)
+    for row, column in zip(*linear_sum_assignment(margins, maximize=True), strict=True):
+        if margins[row, column] > 0:
+            matches[row] = column
+    return matches, certain_count

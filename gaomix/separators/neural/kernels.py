@@ -37,20 +37,3 @@ def rotate_heads(heads: Floats, head_count: int, cosine: Floats, sine: Floats) -
                 real, imaginary = cosine[frame, index], sine[frame, index]
                 heads[frame, head, index] = first * real - second * imaginary
                 heads[frame, head, index + 16] = second * real + first * imaginary
-
-
-@jit_fastmath
-def apply_softmax(logits: Floats) -> None:
-    """Apply the softmax in place to each row.
-
-    The trained network's logits stay within about ±15, so their maximum is not subtracted.
-    """
-    for row_index in range(len(logits)):
-        row = logits[row_index]  # iterating over the array would hide that its rows are contiguous
-        total = np.float32(0)
-        for index in range(len(row)):
-            row[index] = weight = compute_exp(row[index])
-            total += weight
-        scale = np.float32(1) / total
-        for index in range(len(row)):
-            row[index] *= scale

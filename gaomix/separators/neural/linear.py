@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from gaomix.arrays import Floats
 from gaomix.jit import jit_fastmath
 
-_NORM = np.float32(32_700)
-_TILE_ROWS, _TILE_COLUMNS = 6, 16  # the accumulators fill 12 of AVX2's 16 registers
+NORM = np.float32(32_700)
+TILE_ROWS, TILE_COLUMNS = 6, 16  # the accumulators fill 12 of AVX2's 16 registers
 
 
 class Linear:
@@ -32,10 +32,10 @@ class Linear:
         self._bias: Floats = np.zeros(len(weight), np.float32)
         if norm is not None:
             weight, self._bias = weight * norm[0], weight @ norm[1]
-        self._scales = np.linalg.norm(weight, axis=1) / _NORM
+        self._scales = np.linalg.norm(weight, axis=1) / NORM
         integers = np.rint(weight / self._scales[:, None]).astype(np.int16, order="C")
-        pairs = np.pad(integers.view(np.int32), [(0, -len(weight) % _TILE_COLUMNS), (0, 0)])
-        self._panels = pairs.reshape(-1, _TILE_COLUMNS, pairs.shape[1]).mT.copy()
+        pairs = np.pad(integers.view(np.int32), [(0, -len(weight) % TILE_COLUMNS), (0, 0)])
+        self._panels = pairs.reshape(-1, TILE_COLUMNS, pairs.shape[1]).mT.copy()
 
     def __call__(self, inputs: Floats) -> Floats:
         """Map ``(row, inputs)`` to ``(row, outputs)``."""
@@ -59,11 +59,11 @@ def _apply(
     output: Floats,
 ) -> None:
     width = inputs.shape[1]
-    integers = np.zeros((_TILE_ROWS, width), np.int16)
-    products = np.empty((_TILE_ROWS, len(panels) * _TILE_COLUMNS), np.int32)
-    row_scales = np.empty(_TILE_ROWS, np.float32)
-    for start in range(0, len(inputs), _TILE_ROWS):
-        row_count = min(_TILE_ROWS, len(inputs) - start)
+    integers = np.zeros((TILE_ROWS, width), np.int16)
+    products = np.empty((TILE_ROWS, len(panels) * TILE_COLUMNS), np.int32)
+    row_scales = np.empty(TILE_ROWS, np.float32)
+    for start in range(0, len(inputs), TILE_ROWS):
+        row_count = min(TILE_ROWS, len(inputs) - start)
         for row in range(row_count):
             source, mean, energy = inputs[start + row], np.float32(0), np.float32(1e-20)
             if has_norm:
@@ -72,13 +72,13 @@ def _apply(
                 mean /= np.float32(width)
             for column in range(width):
                 energy += (source[column] - mean) ** 2
-            factor = _NORM / np.sqrt(energy)
+            factor = NORM / np.sqrt(energy)
             for column in range(width):
                 integers[row, column] = np.int32(np.rint((source[column] - mean) * factor))
             if has_norm:
                 factor *= np.sqrt(energy / np.float32(width) + np.float32(1e-5))
             row_scales[row] = np.float32(1) / factor
-        _multiply_tile_rows(integers, panels, products)  # type: ignore[call-arg]
+        multiply_tile_rows(integers, panels, products)  # type: ignore[call-arg]
         for row in range(row_count):
             target, scale = output[start + row], row_scales[row]
             for column in range(len(bias)):
@@ -87,16 +87,16 @@ def _apply(
 
 
 @intrinsic
-def _multiply_tile_rows(_: Any, integers: Any, panels: Any, products: Any) -> Any:
+def multiply_tile_rows(_: Any, integers: Any, panels: Any, products: Any) -> Any:
     """Multiply 6 int16 rows by ``(panel, input pair, 16)`` weights, into int32 ``products``.
 
     numba does not vectorize this loop well, so it is written in LLVM's portable vector operations.
     On x86 they become one multiply-add instruction (pmaddwd) per register.
     """
     int32 = ir.IntType(32)
-    vector = ir.VectorType(int32, _TILE_COLUMNS)
-    narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * _TILE_COLUMNS) for bits in (16, 32))
-    even, odd = (vector(list(range(first, 2 * _TILE_COLUMNS, 2))) for first in (0, 1))
+    vector = ir.VectorType(int32, TILE_COLUMNS)
+    narrow, wide = (ir.VectorType(ir.IntType(bits), 2 * TILE_COLUMNS) for bits in (16, 32))
+    even, odd = (vector(list(range(first, 2 * TILE_COLUMNS, 2))) for first in (0, 1))
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         rows, weights, output = (
@@ -113,7 +113,7 @@ def _multiply_tile_rows(_: Any, integers: Any, panels: Any, products: Any) -> An
         def unpack_pairs(pairs: Any) -> Any:
             return builder.sext(builder.bitcast(pairs, narrow), wide)
 
-        indices = [pair_count.type(row) for row in range(_TILE_ROWS)]
+        indices = [pair_count.type(row) for row in range(TILE_ROWS)]
         with cgutils.for_range(builder, panel_count) as panel:
             sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in indices]
             with cgutils.for_range(builder, pair_count) as pair:

@@ -1,149 +1,139 @@
-"""Collect the segments of all chunks, and decide to which output each belongs."""
+"""Decide to which output each segment of a recording belongs."""
 
-import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
+from scipy.special import expit
 
-from gaomix.arrays import Floats
-from gaomix.dsp.kmeans import Labels
-from gaomix.separators.neural.chunk import SeparatedChunk
-from gaomix.separators.neural.clustering import (
-    MAX_SPEAKER_COUNT,
-    Clusters,
-    cluster_segments,
-)
+from gaomix.arrays import Floats, Indices, Mask
+from gaomix.dsp.distances import normalize_rows
+from gaomix.separators.neural.clustering import Clusters, cluster_segments, score_speakers
 from gaomix.separators.neural.enrollment import identify_speakers
-from gaomix.separators.neural.segments import FRAME_SECONDS
+from gaomix.separators.neural.evidence import Evidence
+from gaomix.separators.neural.network import FRAME_SECONDS
+from gaomix.separators.neural.settings import Settings
+from gaomix.separators.turns import Turn, find_turns
 
 BACKGROUND = -1
-
-# Affinities: the log odds that two segments share a speaker.
-_SAME_SOURCE = 0.06  # one follows the other in a source
-_OTHER_SOURCE = -0.22  # they are in different sources of a chunk
-_SIMULTANEOUS = -0.4  # for each second in which both are active
-_CONTINUITY = 0.06  # they are the same waveform where two chunks overlap
+MAX_SPEAKER_COUNT = 20
+_CLEAR_CERTAINTY, _MIN_RESEMBLANCE = 1, 0.2
+_MIN_SOURCE_RATIO = 0.05  # of the speech in the weakest source over the strongest; less is residue
 
 
-class Excerpt(NamedTuple):
-    """Where a segment lies in its chunk's sources."""
+class Links(NamedTuple):
+    """Each segment's output index or `BACKGROUND`, the number of speakers' outputs, and turns."""
 
-    source_index: int
-    samples: slice
-
-
-class Linker:
-    """Keeps an embedding and a few numbers for each segment, and no audio but one overlap."""
-
-    def __init__(self, sr: int, overlap_length: int) -> None:
-        self._sr, self._overlap_length = sr, overlap_length
-        #: For each chunk, where its segments lie.
-        self.excerpts: list[list[Excerpt]] = []
-        self._embeddings: list[Floats] = []
-        self._seconds: list[float] = []
-        self._onsets: list[float] = []  # in seconds
-        self._edges: list[tuple[int, int, float]] = []
-        self._tails: Floats | None = None
-        self._sample_offset = 0
-
-    def add_chunk(self, chunk: SeparatedChunk) -> None:
-        """Add the next chunk's segments, and their affinities."""
-        first_index, frame_length = len(self._seconds), FRAME_SECONDS * self._sr
-        self.excerpts.append([])
-        waveforms = np.zeros((len(chunk.segments), *chunk.mixture.shape), np.float32)
-        peak = np.abs(chunk.sources).max(initial=0) or 1
-        for segment, waveform in zip(chunk.segments, waveforms, strict=True):
-            span = slice(
-                round(segment.frames.start * frame_length),
-                round(segment.frames.stop * frame_length),
-            )
-            self.excerpts[-1].append(Excerpt(segment.source_index, span))
-            waveform[:, span] = chunk.sources[segment.source_index, :, span] / peak
-            active_seconds = segment.voice_activity_mask.sum() * FRAME_SECONDS
-            self._seconds.append(active_seconds * segment.share)
-            weight = self._seconds[-1] * np.sqrt(1 + 1.5 / max(active_seconds, 0.3))
-            self._embeddings.append(np.float32(weight) * segment.embeddings)
-            self._onsets.append(
-                self._sample_offset / self._sr + segment.onset_frame * FRAME_SECONDS
-            )
-        self._link_within_chunk(chunk, waveforms, first_index)
-        self._link_to_previous_chunk(waveforms, first_index)
-        self._sample_offset += chunk.mixture.shape[1] - self._overlap_length
-
-    def _link_within_chunk(
-        self, chunk: SeparatedChunk, waveforms: Floats, first_index: int
-    ) -> None:
-        correlations = _correlate(waveforms, waveforms)
-        for (i, first), (j, second) in itertools.combinations(enumerate(chunk.segments), 2):
-            edge = first_index + i, first_index + j
-            if first.source_index != second.source_index:
-                shorter = min(1, *(self._seconds[index] for index in edge))
-                overlap = np.sum(first.voice_activity_mask & second.voice_activity_mask)
-                affinity = _OTHER_SOURCE * shorter + _SIMULTANEOUS * overlap * FRAME_SECONDS
-                # Correlated sources are one speaker whom the network has divided.
-                self._edges.append((*edge, affinity * np.clip(1 - 2 * correlations[i, j], 0, 1)))
-            elif j == i + 1:
-                self._edges.append((*edge, _SAME_SOURCE))
-
-    def _link_to_previous_chunk(self, waveforms: Floats, first_index: int) -> None:
-        if self._tails is not None:
-            correlations = _correlate(self._tails, waveforms[..., : self._overlap_length])
-            for i, j in np.argwhere(correlations > 0.1):
-                edge = first_index - len(self._tails) + int(i), first_index + int(j)
-                self._edges.append((*edge, _CONTINUITY * correlations[i, j] ** 2))
-        self._tails = waveforms[..., -self._overlap_length :].copy()
-
-    def assign_outputs(
-        self, enrollments: Sequence[Floats], speaker_count: int | None
-    ) -> tuple[Labels, int]:
-        """Return each segment's output index or `BACKGROUND`, and the number of outputs."""
-        output_count = max(1, len(enrollments), speaker_count or 0)
-        if not self._seconds:
-            return np.empty(0, np.intp), output_count
-        embeddings, seconds = np.stack(self._embeddings), np.array(self._seconds, np.float32)
-        edges = np.array(self._edges, np.float32).reshape(-1, 3)
-        affinities = scipy.sparse.csr_array(
-            (edges[:, 2], edges[:, :2].T.astype(int)), (len(seconds),) * 2
-        )
-        segments = Clusters(embeddings[:, 0], seconds, affinities + affinities.T)
-        is_open_set = has_further_outputs(len(enrollments), speaker_count)
-        expected_count = MAX_SPEAKER_COUNT if is_open_set else len(enrollments)
-        labels = cluster_segments(segments, speaker_count, expected_count)
-
-        outputs: dict[int, int] = {}
-        if enrollments:
-            narrowband = segments._replace(embeddings=embeddings[:, 1])
-            labels, outputs = identify_speakers(narrowband, labels, enrollments)
-        if is_open_set:
-            others = [x for x in self._sort_by_appearance(labels) if x not in outputs]
-            outputs |= {label: len(enrollments) + n for n, label in enumerate(others)}
-            output_count = max(output_count, len(enrollments) + len(others))
-        return np.array([outputs.get(label, BACKGROUND) for label in labels]), output_count
-
-    def _sort_by_appearance(self, labels: Labels) -> list[int]:
-        """Order the speakers by their first segment that is more than a faint trace."""
-        seconds, onsets = np.array(self._seconds), np.array(self._onsets)
-
-        def find_onset(label: int) -> float:
-            is_own = labels == label
-            return onsets[is_own & (seconds >= min(0.2, seconds[is_own].max()))].min()
-
-        return sorted(range(labels.max() + 1), key=find_onset)
+    output_indices: Indices
+    output_count: int
+    turns: list[Turn]
 
 
-def has_further_outputs(model_count: int, speaker_count: int | None) -> bool:
-    """Tell whether speakers without a model get outputs, instead of going to the background."""
-    return model_count < 2 or (speaker_count or 0) > model_count
+def link_segments(
+    evidence: Evidence | None,
+    enrollments: Sequence[Floats],
+    count_range: tuple[int, int] | None,
+    settings: Settings,
+) -> Links:
+    """Give the enrolled speakers the first outputs, and the others theirs by first appearance.
 
-
-def _correlate(first: Floats, second: Floats) -> Floats:
-    """Return the correlation of each waveform of ``first`` with each of ``second``.
-
-    A waveform that is faint beside the others in its group correlates with nothing.
+    The number of outputs lies in ``count_range``, if that is given.
     """
-    axes = ([1, 2], [1, 2])
-    energies = [np.square(x).sum(axis=(1, 2)) for x in (first, second)]
-    norms = [np.sqrt(x + 0.002 * x.sum() + 1e-3) for x in energies]
-    return np.tensordot(first, second, axes) / np.outer(*norms)
+    min_count, max_count = count_range or (0, len(enrollments) + MAX_SPEAKER_COUNT)
+    min_output_count = max(min_count, len(enrollments))
+    if evidence is None:
+        return Links(np.empty(0, np.intp), min_output_count, [])
+    segments = _weigh_segments(evidence, _whiten_embeddings(evidence, settings), settings)
+    if _has_one_source_each(evidence, min_count, max_count):
+        labels, is_speech = evidence.source_indices, np.ones(len(evidence.seconds), bool)
+    else:
+        # A stranger stays apart from the enrolled speakers, even if no output is left for them.
+        limit = MAX_SPEAKER_COUNT if enrollments else max_count
+        labels = cluster_segments(segments, min_count, limit, settings)
+        is_speech = _confirm_speech(evidence, labels)
+    outputs = np.full(len(labels), BACKGROUND)
+    if enrollments:
+        narrowband = _weigh_segments(evidence, evidence.embeddings[:, 1], settings)
+        labels, outputs = identify_speakers(narrowband, labels, np.array(enrollments), settings)
+    outputs[~is_speech] = BACKGROUND
+    unnamed = np.flatnonzero((outputs == BACKGROUND) & is_speech)
+    free_count = max_count - len(enrollments)
+    if free_count and len(unnamed):
+        others = labels[unnamed]
+        if len(np.unique(others)) > free_count:
+            others = cluster_segments(segments.select(unnamed), 0, free_count, settings)
+        outputs[unnamed] = len(enrollments) + _rank_by_appearance(evidence, unnamed, others)
+    confidences = _estimate_confidences(segments, outputs)
+    turns = find_turns(evidence.activity, outputs, confidences, FRAME_SECONDS, settings)
+    return Links(outputs, max(min_output_count, int(outputs.max()) + 1), turns)
+
+
+def _whiten_embeddings(evidence: Evidence, settings: Settings) -> Floats:
+    """Shrink the directions in which a speaker of this recording differs from themselves.
+
+    Those show in the differences between segments that continue each other.
+    """
+    embeddings, pairs = evidence.embeddings[:, 0], evidence.successions.indices
+    differences = embeddings[pairs[:, 0]] - embeddings[pairs[:, 1]]
+    weights = 1 / (1 / evidence.seconds[pairs]).sum(axis=1)
+    variances, directions = np.linalg.eigh((differences.T * weights) @ differences)
+    strength = weights.sum() / (weights.sum() + settings.whitening_seconds)
+    scales = (1 + strength * variances / (variances.mean() + 1e-20)) ** -0.5
+    return normalize_rows(embeddings @ (directions * scales).astype(np.float32))
+
+
+def _weigh_segments(evidence: Evidence, embeddings: Floats, settings: Settings) -> Clusters:
+    seconds = evidence.seconds
+    weights = evidence.shares * seconds**2 / (seconds + settings.half_seconds / 2)
+    reliable_weights = weights * np.sqrt(weights / (weights + 1.5 * settings.half_seconds))
+    overlap_seconds, correlations = evidence.overlaps.values.T
+    excess = correlations - settings.divided_correlation
+    excess = np.where(excess > 0, excess, excess / settings.divided_correlation)
+    values = [
+        settings.same_source_affinity * evidence.successions.values,
+        settings.simultaneous_affinity * overlap_seconds * excess,
+    ]
+    pairs = np.concatenate([evidence.successions.indices, evidence.overlaps.indices])
+    affinities = scipy.sparse.csr_array(
+        (np.concatenate(values, dtype=np.float32), pairs.T), (len(weights),) * 2
+    )
+    embeddings, sides = (weights[:, None] * x for x in (embeddings, evidence.sides))
+    return Clusters(
+        embeddings, sides, weights, weights**2, reliable_weights, affinities + affinities.T
+    )
+
+
+def _has_one_source_each(evidence: Evidence, min_count: int, max_count: int) -> bool:
+    """Tell whether a single chunk's sources are the requested speakers, with nothing to link."""
+    seconds = np.bincount(evidence.source_indices, evidence.seconds * evidence.shares)
+    is_substantial = seconds.min() > _MIN_SOURCE_RATIO * seconds.max()
+    return evidence.chunk_count == 1 and len(seconds) == min_count == max_count and is_substantial
+
+
+def _confirm_speech(evidence: Evidence, labels: Indices) -> Mask:
+    """Keep a doubtful segment only if it resembles its cluster's clear speech, unlike music."""
+    embeddings, is_clear = evidence.embeddings[:, 0], evidence.certainties >= _CLEAR_CERTAINTY
+    centroids = np.zeros((labels.max() + 1, embeddings.shape[1]), np.float32)
+    np.add.at(centroids, labels, (is_clear * evidence.seconds)[:, None] * embeddings)
+    return is_clear | (np.vecdot(embeddings, normalize_rows(centroids)[labels]) > _MIN_RESEMBLANCE)
+
+
+def _rank_by_appearance(evidence: Evidence, indices: Indices, labels: Indices) -> Indices:
+    """Renumber the labels of the segments ``indices`` by their first more than a trace."""
+    activity = evidence.activity
+    onsets = activity.frames[np.searchsorted(activity.segment_indices, indices)]
+    seconds = (evidence.seconds * evidence.shares)[indices]
+    first_onsets = np.full(labels.max() + 1, np.inf)
+    for label in np.unique(labels):
+        is_own = labels == label
+        first_onsets[label] = onsets[is_own & (seconds >= min(0.2, seconds[is_own].max()))].min()
+    return first_onsets.argsort(kind="stable").argsort()[labels]
+
+
+def _estimate_confidences(segments: Clusters, outputs: Indices) -> Floats:
+    """Return a value from 0 to 1 that rises with each segment's margin over other speakers."""
+    memberships = outputs[:, None] == np.unique(outputs)
+    scores = score_speakers(segments, memberships.astype(np.float32)) / segments.weights[:, None]
+    margins = scores[memberships] - scores.max(axis=1, where=~memberships, initial=0)
+    return expit(8 * margins)

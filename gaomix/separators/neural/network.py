@@ -9,12 +9,14 @@ from itertools import accumulate
 import numpy as np
 
 from gaomix.arrays import Floats
+from gaomix.dsp.resampling import WIDEBAND_RATE
 from gaomix.dsp.stft import Spectra, StftConfig, compute_power
 from gaomix.separators.neural.linear import Linear
 from gaomix.separators.neural.transformer import WIDTH, Block, MapFunction, get_norm
 from gaomix.separators.neural.weights import Weights, load_weights, select_weights
 
 STFT = StftConfig(768, 256, window_exponent=2)
+FRAME_SECONDS = STFT.hop_length / WIDEBAND_RATE
 BIN_COUNT = 384  # the Nyquist bin is dropped
 _BAND_SIZES = [6] * 12 + [12] * 6 + [24] * 3 + [56] * 3
 _BANDS = [
@@ -27,6 +29,13 @@ _TAP_OFFSETS = ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1))  # (frame, bin)
 def compute_spectra(signal: Floats) -> Spectra:
     """Return the ``(..., frame, BIN_COUNT)`` spectra of a 16 kHz signal."""
     return STFT.transform(signal)[..., :BIN_COUNT]
+
+
+def build_mel_filters(band_count: int, corner_hz: float) -> Floats:
+    """Return ``(BIN_COUNT, band_count)`` triangles, evenly spaced in log(1 + f / corner_hz)."""
+    mel = np.log1p(np.arange(BIN_COUNT) * 8000 / BIN_COUNT / corner_hz)
+    centers, spacing = np.linspace(mel[3], mel[-16], band_count, retstep=True)
+    return np.maximum(1 - abs(mel[:, None] - centers) / spacing, 0).astype(np.float32)
 
 
 def _get_taps(spectra: Spectra) -> list[Spectra]:

@@ -14,7 +14,7 @@ from gaomix.arrays import Floats
 from gaomix.dsp.distances import normalize_rows
 from gaomix.dsp.stft import Spectra, compute_power
 from gaomix.separators.neural.linear import Linear
-from gaomix.separators.neural.network import BIN_COUNT
+from gaomix.separators.neural.network import build_mel_filters
 from gaomix.separators.neural.weights import Weights, load_weights, select_weights
 
 EMBEDDING_WIDTH = 128
@@ -54,9 +54,7 @@ class SpeakerNetwork:
     """A thin ResNet on log-mel features, with attentive statistics pooling."""
 
     def __init__(self, weights: Weights) -> None:
-        mel = np.log1p(np.arange(BIN_COUNT) * 8000 / BIN_COUNT / 700)
-        centers, spacing = np.linspace(mel[3], mel[-16], _MEL_COUNT, retstep=True)
-        self._filters = np.maximum(1 - abs(mel[:, None] - centers) / spacing, 0).astype(np.float32)
+        self._filters = build_mel_filters(_MEL_COUNT, corner_hz=700)
         # A second input channel of zeros gives the first convolution an even number of inputs.
         first_kernel = np.pad(weights["layers.0.0.weight"], [(0, 0), (0, 1), (0, 0), (0, 0)])
         self._weights = weights = weights | {"layers.0.0.weight": first_kernel}

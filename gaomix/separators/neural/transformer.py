@@ -12,10 +12,11 @@ import numpy as np
 
 from gaomix.arrays import Floats
 from gaomix.separators.neural import kernels
+from gaomix.separators.neural.attention import HEAD_COUNT, HEAD_WIDTH, attend
 from gaomix.separators.neural.linear import Linear
 from gaomix.separators.neural.weights import Weights, select_weights
 
-WIDTH, HEAD_COUNT, HEAD_WIDTH = 128, 4, 32
+WIDTH = HEAD_COUNT * HEAD_WIDTH
 _FRAMES_PER_TASK = 10
 
 #: The built-in ``map``, or an executor's.
@@ -45,7 +46,7 @@ class _Layer:
         scales = np.repeat(np.array([HEAD_WIDTH**-0.5, 1, 1], np.float32), WIDTH)[:, None]
         self._split_heads = Linear(scales * attention["expand.weight"], get_norm(attention, "norm"))
         self._merge_heads = Linear(attention["project.weight"])
-        self._bias = attention.get("bias")
+        self._bias = attention.get("bias", np.empty((0, 0, 0), np.float32))
 
     def update(self, sequences: Floats) -> None:
         """Update contiguous ``(sequence, position, WIDTH)`` tokens in place."""
@@ -54,18 +55,9 @@ class _Layer:
             kernels.apply_gate(self._expand(rows), self._kernel, length), rows
         )
         heads = self._split_heads(rows).reshape(len(rows), -1, HEAD_WIDTH)
-        if self._bias is None:
+        if not self._bias.size:
             kernels.rotate_heads(heads, 2 * HEAD_COUNT, *_compute_rotations(length))
-        shape = (-1, length, 3, HEAD_COUNT, HEAD_WIDTH)
-        query, key, value = heads.reshape(shape).transpose(2, 3, 0, 1, 4)
-        attended = np.empty((len(sequences), length, HEAD_COUNT, HEAD_WIDTH), np.float32)
-        logits = np.empty((len(sequences), length, length), np.float32)
-        for head in range(HEAD_COUNT):
-            np.matmul(query[head], key[head].mT, out=logits)
-            if self._bias is not None:
-                logits += self._bias[head]
-            kernels.apply_softmax(logits.reshape(-1, length))
-            np.matmul(logits, value[head], out=attended[:, :, head])
+        attended = attend(heads.reshape(-1, length, *heads.shape[1:]), self._bias)
         self._merge_heads.accumulate(attended.reshape(-1, WIDTH), rows)
 
 

@@ -1,16 +1,15 @@
 import numpy as np
-import scipy.sparse
 
-from gaomix.separators.neural.clustering import Clusters
 from gaomix.separators.neural.enrollment import identify_speakers
+from gaomix.separators.neural.settings import SETTINGS
+from tests.separators.neural.clusters import build_segments
 
 AXES = np.eye(128, dtype=np.float32)
 
 
-def identify(embeddings, labels):
-    segments = Clusters(embeddings, np.full(4, 3, "f4"), scipy.sparse.csr_array((4, 4)))
-    labels, matches = identify_speakers(segments, np.array(labels), list(AXES[:2]))
-    return [matches.get(label) for label in labels]
+def identify(embeddings, labels, enrollments=AXES[:2]):
+    segments = build_segments(embeddings, np.full(4, 3))
+    return identify_speakers(segments, np.array(labels), enrollments, SETTINGS)[1].tolist()
 
 
 def test_enrollments_part_speakers_whom_clustering_merged():
@@ -18,4 +17,8 @@ def test_enrollments_part_speakers_whom_clustering_merged():
 
 
 def test_a_split_speaker_is_rejoined_and_a_stranger_is_left_out():
-    assert identify(AXES[[1, 1, 5, 5]], [0, 1, 2, 2]) == [1, 1, None, None]
+    assert identify(AXES[[1, 1, 5, 5]], [0, 1, 2, 2]) == [1, 1, -1, -1]
+
+
+def test_a_zero_embedding_matches_nobody():
+    assert identify(AXES[[1, 1, 0, 0]], [0, 0, 1, 1], AXES[:2] * [[0], [1]]) == [1, 1, -1, -1]

@@ -12,6 +12,7 @@ from gaomix.separators.neural.network import (
     compute_spectra,
     load_separation_network,
 )
+from gaomix.separators.neural.segments import compute_speech_logits
 from gaomix.separators.neural.speaker_network import load_speaker_network
 from tests.signals import compute_ratio_db
 
@@ -41,6 +42,11 @@ def test_the_separation_network_matches_pytorch(expected, source_count):
 def test_the_speaker_network_matches_pytorch(expected):
     (embedding,) = load_speaker_network().embed(compute_spectra(expected["mixture"]))
     assert compute_ratio_db([embedding, embedding - expected["embedding"]]) > 50
+
+
+def test_the_speech_detector_matches_pytorch(expected):
+    logits = compute_speech_logits(compute_spectra(expected["mixture"]))
+    assert_allclose(logits, expected["activity_logits"], atol=0.02)
 
 
 @pytest.mark.parametrize(

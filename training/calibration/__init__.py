@@ -1,0 +1,1 @@
+"""The cases and the loss of training/calibrate.py."""
