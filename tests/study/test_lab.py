@@ -167,3 +167,36 @@ def test_an_uploaded_recording_is_separated_reviewed_and_downloaded(lab, sources
     expect(box).to_contain_text("silence.wav (0:01): No speech found", timeout=60_000)
     expect(box.locator("img, audio")).to_have_count(0)
     page.close()
+
+
+def test_a_reader_sees_progress_feedback_and_errors_without_noise(lab):
+    home, browser, address = lab
+    (path,) = home.glob("build/lab/notebooks/12_*.ipynb")
+    notebook = nbformat.read(path, 4)
+    tagged = {tag: cell for cell in notebook.cells for tag in cell.metadata.get("tags", [])}
+    tagged["example"].source = tagged["example"].source.replace("b**3", "c**3")
+    tagged["exercise"].source = tagged["exercise"].source.replace("= ...", '= "no"')
+    sweep = nbformat.v4.new_code_cell(
+        "import os, time\n"
+        "from gaomix.study.cell_timer import enable_cell_timer\n"
+        "from gaomix.study.sweep import map_with_progress\n"
+        "enable_cell_timer()"
+    )
+    slow = nbformat.v4.new_code_cell(
+        '_ = map_with_progress("Waiting", time.sleep, [1] * 6 * os.cpu_count())'
+    )
+    notebook.cells = [sweep, slow, tagged["exercise"], tagged["solution"], tagged["example"]]
+    nbformat.write(notebook, path)
+
+    page = browser.new_page(viewport={"width": 1300, "height": 1500})
+    page.goto(address.format(path.name))
+    page.wait_for_function(IDLE, timeout=90_000)
+    page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
+    outputs = page.locator(".jp-NotebookPanel:visible .jp-OutputArea-output")
+    expect(outputs.first).to_contain_text(re.compile(r"Waiting: \d+ of \d+"), timeout=90_000)
+    expect(outputs.last).to_contain_text("name 'c' is not defined", timeout=90_000)
+    expect(outputs.last).not_to_contain_text("Traceback")
+    expect(outputs.first).to_have_text(re.compile(r"^Took \d+ s\s*$"))
+    expect(page.get_by_text("Your prediction is right.")).to_be_visible()
+    page.screenshot(path=home / "12.png")
+    page.close()

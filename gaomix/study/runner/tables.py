@@ -142,7 +142,7 @@ def _format_recognition() -> str:
     rows = read_committed_tables("recognition_wer.csv").query("speech != 'Clean'")
     ssrs = list(rows.ssr_db.unique())
     return format_markdown_table(
-        ["Word error rate (%)", "Corpus", *(f"SSR {_format_number(x, '+.0f')} dB" for x in ssrs)],
+        ["Word error rate (%)", "Corpus", *(f"SSR {_format_number(x, '.0f')} dB" for x in ssrs)],
         [
             [speech, corpus, *(_format_interval(x, ".0f") for x in group.to_dict("records"))]
             for (corpus, speech), group in rows.groupby(["corpus", "speech"], sort=False)

@@ -31,7 +31,7 @@ SPEECH_VERDICTS = {
     "estimator_is_negligible": (YES, OPEN, OPEN),
     "domain_matters": (YES, OPEN, YES),
     "casa_separates": (YES, OPEN, OPEN),
-    "casa_regrouping_limits": (YES, YES, YES),
+    "casa_regrouping_limits": (YES, OPEN, YES),
 }
 THEORY_VERDICTS = {
     "lowest_error": YES,
