@@ -71,20 +71,26 @@ def lab(tmp_path_factory):
             os.killpg(server.pid, signal.SIGTERM)
 
 
-def run_controls(lab, number, panel_count, extra_source="pass"):
-    """Run a notebook's parameters, its setup cell and its controls, and nothing else."""
-    home, browser, address = lab
-    (path,) = home.glob(f"build/lab/notebooks/{number}_*.ipynb")
-    notebook = nbformat.read(path, 4)
-    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    controls = [cell for cell in code[2:] if re.search(r"display_controls\(|Panel\(", cell.source)]
-    notebook.cells = [*code[:2], nbformat.v4.new_code_cell(extra_source), *controls]
+def run_all_cells(lab, notebook, path):
+    _, browser, address = lab
     nbformat.write(notebook, path)
 
     page = browser.new_page(viewport={"width": 1300, "height": 6000})
     page.goto(address.format(path.name))
     page.wait_for_function(IDLE, timeout=90_000)
     page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
+    return page
+
+
+def run_controls(lab, number, panel_count, extra_source="pass"):
+    """Run a notebook's parameters, its setup cell and its controls, and nothing else."""
+    home = lab[0]
+    (path,) = home.glob(f"build/lab/notebooks/{number}_*.ipynb")
+    notebook = nbformat.read(path, 4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    controls = [cell for cell in code[2:] if re.search(r"display_controls\(|Panel\(", cell.source)]
+    notebook.cells = [*code[:2], nbformat.v4.new_code_cell(extra_source), *controls]
+    page = run_all_cells(lab, notebook, path)
     boxes = page.locator(".jp-NotebookPanel:visible .widget-vbox")
     expect(boxes.nth(panel_count - 1)).to_be_visible(timeout=180_000)
     page.wait_for_timeout(500)
@@ -170,7 +176,7 @@ def test_an_uploaded_recording_is_separated_reviewed_and_downloaded(lab, sources
 
 
 def test_a_reader_sees_progress_feedback_and_errors_without_noise(lab):
-    home, browser, address = lab
+    home = lab[0]
     (path,) = home.glob("build/lab/notebooks/12_*.ipynb")
     notebook = nbformat.read(path, 4)
     tagged = {tag: cell for cell in notebook.cells for tag in cell.metadata.get("tags", [])}
@@ -186,12 +192,7 @@ def test_a_reader_sees_progress_feedback_and_errors_without_noise(lab):
         '_ = map_with_progress("Waiting", time.sleep, [1] * 6 * os.cpu_count())'
     )
     notebook.cells = [sweep, slow, tagged["exercise"], tagged["solution"], tagged["example"]]
-    nbformat.write(notebook, path)
-
-    page = browser.new_page(viewport={"width": 1300, "height": 1500})
-    page.goto(address.format(path.name))
-    page.wait_for_function(IDLE, timeout=90_000)
-    page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
+    page = run_all_cells(lab, notebook, path)
     outputs = page.locator(".jp-NotebookPanel:visible .jp-OutputArea-output")
     expect(outputs.first).to_contain_text(re.compile(r"Waiting: \d+ of \d+"), timeout=90_000)
     expect(outputs.last).to_contain_text("name 'c' is not defined", timeout=90_000)

@@ -150,6 +150,12 @@ def _format_recognition() -> str:
     )
 
 
+def _format_diarization() -> str:
+    """Return ``results/diarization.csv``, which a benchmark writes, as it is."""
+    rows = pd.read_csv("results/diarization.csv", dtype=str, keep_default_na=False)
+    return format_markdown_table(list(rows.columns), rows.to_numpy().tolist())
+
+
 def _format_estimator_separation() -> str:
     return _format_by_corpus(
         read_committed_tables("tutorial_separation.csv").query("estimator != 'optimum'"),
@@ -162,6 +168,7 @@ def _format_estimator_separation() -> str:
 TABLES: dict[str, Callable[[], str]] = {
     "casa": _format_casa,
     "claims": _format_claims_summary,
+    "diarization": _format_diarization,
     "estimator-separation": _format_estimator_separation,
     "hmm": _format_hmm,
     "hmm-training": _format_hmm_training,
