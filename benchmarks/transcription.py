@@ -5,6 +5,7 @@ mixture, and gives each word the gaomix label that it overlaps most, or else the
 """
 
 import argparse
+import itertools
 import json
 import shutil
 import tempfile
@@ -37,14 +38,19 @@ _LANGUAGE = "en"
 def build_conversation(
     speakers: Sequence[Speaker], seconds: float, rng: np.random.Generator
 ) -> tuple[Floats, list[list[Floats]]]:
-    """Let speakers take turns of whole sentences. Return the mixture, and each one's sentences."""
+    """Let speakers take turns of one sentence, which is cut at a pause if it is long.
+
+    Return the mixture, and each speaker's sentences.
+    """
 
     def read_sentences(speaker: Speaker) -> Iterator[Floats]:
-        for index in np.tile(rng.permutation(len(speaker.paths)), 100):
+        for index in itertools.cycle(rng.permutation(len(speaker.paths))):
             signal = 0.05 * normalize_power(read_speech(speaker.paths[index], sr=WIDEBAND_RATE))
+            if len(signal) > (length := _MAX_TURN_SECONDS * WIDEBAND_RATE):
+                frames = signal[length // 2 : length].reshape(-1, 3200)
+                signal = signal[: length // 2 + 3200 * frames.var(axis=1).argmin() + 1600]
             loud = np.flatnonzero(np.abs(signal) > 0.05 * np.abs(signal).max())
-            if len(signal) < _MAX_TURN_SECONDS * WIDEBAND_RATE:
-                yield signal[max(0, loud[0] - 1600) : loud[-1] + 1600]
+            yield signal[max(0, loud[0] - 1600) : loud[-1] + 1600]
 
     readers, turns = list(map(read_sentences, speakers)), list[Floats]()
     while sum(map(len, turns)) < (1 + _OVERLAP_SHARE) * seconds * WIDEBAND_RATE:
