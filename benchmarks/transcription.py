@@ -115,14 +115,19 @@ def count_permuted_errors(
     return errors, word_count
 
 
-def separate_recording(path: Path, recognizer: str) -> tuple[gaomix.SeparatedFiles, float]:
-    """Return a run with a fresh transcript, and the seconds that the transcript took."""
+def read_clocks() -> Floats:
+    """Return the wall-clock time and this process' CPU time, in seconds."""
+    return np.array([time.perf_counter(), time.process_time()])
+
+
+def separate_recording(path: Path, recognizer: str) -> tuple[gaomix.SeparatedFiles, Floats]:
+    """Return a run with a fresh transcript, and the time that it took on both clocks."""
     separated = gaomix.separate_file(path, path.with_suffix(""), progress=False)
     with tempfile.TemporaryDirectory() as directory:
         shutil.copytree(separated.summary_path.parent, directory, dirs_exist_ok=True)
-        start = time.perf_counter()
+        start = read_clocks()
         result = gaomix.separate_file(path, directory, recognizer=recognizer, progress=False)
-        return result, time.perf_counter() - start
+        return result, read_clocks() - start
 
 
 def list_recordings(args: argparse.Namespace) -> Iterator[tuple[Path, list[str]]]:
@@ -190,13 +195,11 @@ def measure_speed(args: argparse.Namespace) -> None:
     load_recognizer.cache_clear()
     _, seconds = separate_recording(path, args.recognizer)
     transcribe_long_form(mixture[:WIDEBAND_RATE], args.recognizer, per_word=False)  # imports it
-    start = time.perf_counter()
+    start = read_clocks()
     transcribe_long_form(mixture, args.recognizer, per_word=False)
-    peer_seconds = time.perf_counter() - start
-    print(
-        f"{len(mixture) / WIDEBAND_RATE:.0f} s of audio: gaomix {seconds:.1f} s, "
-        f"transformers {peer_seconds:.1f} s, {peer_seconds / seconds:.2f}×"
-    )
+    print(f"{len(mixture) / WIDEBAND_RATE:.0f} s of audio")
+    for clock, own, peer in zip(("Wall", "CPU"), seconds, read_clocks() - start, strict=True):
+        print(f"{clock} time: gaomix {own:.1f} s, transformers {peer:.1f} s, {peer / own:.2f}×")
 
 
 def main() -> None:
