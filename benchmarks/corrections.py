@@ -1,6 +1,7 @@
 """Time ``gaomix correct``, with its start-up, against the duration of a 48 kHz stereo recording."""
 
 import argparse
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -46,8 +47,11 @@ def main() -> None:
             for name, segments in build_edits(result.segments).items():
                 copy = Path(shutil.copytree(root / audio_format, Path(directory, "copy")))
                 (copy / LABELS_NAME).write_text(format_audacity_labels(segments))
+                start = os.times()
                 seconds, _ = measure_command(f"correct, {audio_format}, {name}", "correct", copy)
-                print(f"  {seconds / args.seconds:.2%} of {args.seconds} s")
+                cpu_seconds = sum(os.times()[2:4]) - sum(start[2:4])  # of child processes
+                shares = (seconds / args.seconds, cpu_seconds / args.seconds)
+                print(f"  of {args.seconds} s: {shares[0]:.2%} wall time, {shares[1]:.2%} CPU time")
                 shutil.rmtree(copy)
 
 

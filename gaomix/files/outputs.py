@@ -19,7 +19,7 @@ lazy from gaomix.separators.base import OutputStream, SsrMeter
 
 type ReadSamples = Callable[[int, int], Floats]
 
-_BLOCK_LENGTH = 1 << 17
+_BLOCK_LENGTH = 1 << 15
 _CROSSFADE_SECONDS = 0.005  # where audio changes its output, so that neither one clicks
 
 
@@ -174,14 +174,18 @@ def _route_block(
     """Yield the parts of a block that starts at the index ``offset``, each after its target."""
     first, last = offset / sr, (offset + samples.shape[1]) / sr
     moves = routing.find_moves(source, first - _CROSSFADE_SECONDS, last + _CROSSFADE_SECONDS)
-    gains: dict[str, Floats] = {}
+    if not moves or (
+        moves[0].start < first - _CROSSFADE_SECONDS and moves[0].end > last + _CROSSFADE_SECONDS
+    ):
+        yield routing.find_target(source, first), samples
+        return
+    times, gains = first + np.arange(samples.shape[1]) / sr, dict[str, Floats]()
     for move in moves:
-        times = first + np.arange(samples.shape[1]) / sr
         rise, fall = (((times - x) / _CROSSFADE_SECONDS + 0.5).clip(0, 1) for x in move[:2])
         gains[move.target] = gains.get(move.target, 0) + rise - fall
+    gains[routing.successors[source]] = 1 - np.sum(list(gains.values()), axis=0)
     for target, target_gains in gains.items():
         yield target, samples * target_gains.astype(np.float32)
-    yield routing.successors[source], samples * np.float32(1 - sum(gains.values()))
 
 
 def _measure_ssr(paths: Sequence[Path], summary: Summary) -> float | None:
@@ -190,5 +194,5 @@ def _measure_ssr(paths: Sequence[Path], summary: Summary) -> float | None:
     meter = SsrMeter()
     with open_output(paths[0]) as read_first, open_output(paths[1]) as read_second:
         for block in _split_blocks(0, round(summary["seconds"] * summary["sample_rate"])):
-            meter.add(np.stack([read_first(*block), read_second(*block)]))
+            meter.add(np.array([read_first(*block), read_second(*block)], order="C"))
     return meter.ssr_db
