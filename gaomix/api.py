@@ -148,7 +148,7 @@ def validate_distinct_models(named_models: Iterable[tuple[str, TalkerModel | Flo
             keys.append(compute_model_digest(model))
         # Models of the same speech with different seeds share their embedding.
         embedding = model.embedding if isinstance(model, TalkerModel) else model
-        if embedding is not None and embedding.any():
+        if embedding is not None:
             keys.append(embedding.astype("<f4").tobytes())
         for key in keys:
             if key in names:

@@ -4,7 +4,9 @@ import hashlib
 import math
 import numbers
 import os
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +14,6 @@ from pathlib import Path
 import numpy as np
 
 from gaomix.api import (
-    TrainingRecording,
     build_model,
     compute_model_digest,
     prepare_recording,
@@ -26,8 +27,9 @@ from gaomix.dsp.resampling import WIDEBAND_RATE
 from gaomix.errors import InputError
 from gaomix.files.time_ranges import TimeRange, parse_time_ranges, read_solo_speech
 from gaomix.files.training import list_training_files, read_training_files
+from gaomix.separators.base import Separator
 from gaomix.separators.neural.enrollment import embed_speech
-from gaomix.separators.neural.speaker_network import EMBEDDING_WIDTH
+from gaomix.separators.turns import Turn
 from gaomix.speaker_model import TalkerModel, load_model
 
 type SpeakerSource = TalkerModel | PathLike | TimeRange
@@ -142,9 +144,10 @@ def enroll_speakers(
     recording_track: int | None,
     track: int | None,
     progress: bool | None,
-) -> list[TalkerModel | Floats]:
+) -> list[TalkerModel | Floats | None]:
     """Return what ``method`` needs of each speaker: an embedding, or a model for the HMM.
 
+    A speaker with too little speech for an embedding gets None, and only their time ranges count.
     Time ranges refer to ``recording_track`` of ``path``. ``track`` is for enrollment files.
     """
     excerpts = []
@@ -159,11 +162,11 @@ def enroll_speakers(
                 recordings.insert(0, prepare_recording(excerpts[index], WIDEBAND_RATE, name))
             if method == "hmm":
                 model = build_model(recordings, name, seed=0, progress=progress)
-            else:
-                model = _embed_recordings(recordings)
+            elif speech := [x.speech for x in recordings if len(x.speech)]:
+                model = embed_speech(speech)
             enrollment.learned = model
         named_models.append((name + "".join(f" ({x})" for x in enrollment.paths[:1]), model))
-    validate_distinct_models(named_models)
+    validate_distinct_models((name, x) for name, x in named_models if x is not None)
     return [model for _, model in named_models]
 
 
@@ -172,7 +175,22 @@ def _has_speech(excerpt: Floats) -> bool:
     return is_long and bool((excerpt != excerpt[:, :1]).any())
 
 
-def _embed_recordings(recordings: Sequence[TrainingRecording]) -> Floats:
-    """Without speech, return zeros: they match nobody, and the time ranges alone then count."""
-    speech = [x.speech for x in recordings if len(x.speech)]
-    return embed_speech(speech) if speech else np.zeros(EMBEDDING_WIDTH, np.float32)
+@dataclass(frozen=True)
+class PaddedSeparator:
+    """Adds a silent output at each of ``indices``, for the names that ``separator`` lacks."""
+
+    separator: Separator
+    indices: Sequence[int]
+
+    def separate_blocks(
+        self, blocks: Iterable[Floats], sr: int
+    ) -> Generator[Floats, None, list[Turn]]:
+        """Implement `Separator`."""
+        positions = [index - offset for offset, index in enumerate(self.indices)]
+        with closing(self.separator.separate_blocks(blocks, sr)) as outputs:
+            try:
+                while True:
+                    yield np.insert(next(outputs), positions, 0, axis=0)
+            except StopIteration as stop:
+                turns: list[Turn] = stop.value or []
+        return [x._replace(speaker=x.speaker + bisect_right(positions, x.speaker)) for x in turns]

@@ -12,7 +12,13 @@ from gaomix.audio.writing import validate_flac_format
 from gaomix.digest import compute_file_digest
 from gaomix.errors import InputError, SetupError
 from gaomix.files.directory import OutputDirectory
-from gaomix.files.enrollment import Enrollment, SpeakerSources, collect_enrollments, enroll_speakers
+from gaomix.files.enrollment import (
+    Enrollment,
+    PaddedSeparator,
+    SpeakerSources,
+    collect_enrollments,
+    enroll_speakers,
+)
 from gaomix.files.manifest import (
     FORMAT_VERSION,
     Label,
@@ -104,9 +110,12 @@ def separate_file(
                 track=track,
                 progress=progress,
             )
-            return options.build_separator(learned, str(stage.scratch_directory))
+            known = [x for x in learned if x is not None]
+            separator = options.build_separator(known, str(stage.scratch_directory))
         except InputError as error:
             raise SetupError(error) from error
+        indices = [index for index, x in enumerate(learned) if x is None]
+        return PaddedSeparator(separator, indices) if indices else separator
 
     with open_audio(path, track=recording_track) as file:
         if format == "flac":
@@ -147,7 +156,7 @@ def _name_possible_outputs(
     """Return the names of as many speakers as there may be, and check all their files early."""
     match options.speaker_count:
         case int(maximum) | (_, int(maximum)) if maximum <= MAX_SPEAKER_COUNT:
-            other_count = max(0, maximum - len(enrollments))
+            other_count = max(0, maximum - sum(not x.ranges for x in enrollments))
         case _:
             other_count = MAX_SPEAKER_COUNT * (options.select_method() == "neural")
     names = name_speakers([x.name for x in enrollments], other_count)

@@ -104,10 +104,8 @@ def test_labels_are_obeyed_and_a_second_voice_is_kept(talk):
     assert_allclose(sum(outputs.values()), talk.sum(axis=0), atol=1e-6)
 
 
-def test_a_name_with_little_speech_gets_the_speaker_in_its_range(talk, turns):
-    talk[2], talk[0] = talk[2] + talk[0], 0
-    turns[:] = [x._replace(speaker=x.speaker or 2) for x in turns]
-    result = gaomix.separate_file("talk.wav", "out", speakers={"bo": "4.2-4.8"})
-    assert list(result.speaker_paths) == ["bo", "speaker-2"]
+def test_a_name_with_little_speech_gets_the_speaker_in_its_range(talk):
+    result = gaomix.separate_file("talk.wav", "out", speakers={"bo": "4.2-4.8"}, speaker_count=3)
+    assert list(result.speaker_paths) == ["bo", "speaker-2", "speaker-3"]
     assert [x[:2] for x in result.segments if x.speaker == "bo"] == [(1, 2), (4, 5)]
-    assert_array_equal(list(read_outputs(result).values()), talk[1:])
+    assert_array_equal(list(read_outputs(result).values()), talk[[1, 0, 2, 3]])
