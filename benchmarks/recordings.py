@@ -175,6 +175,15 @@ def read_recordings(directory: Path) -> Iterator[Recording]:
         yield Recording(path.stem, path.stem.split("_")[0], mixture, sr, turns)
 
 
+def read_calls(directory: Path) -> Iterator[Recording]:
+    """Yield each two-channel call of ``directory``, with its sides summed."""
+    for path in list_audio_files(directory):
+        sides, sr = gaomix.read_audio(path)
+        rows = enumerate(normalize_power(resample(sides, sr, RATE)))
+        turns = [turn for row in rows for turn in _label_source(*row)]
+        yield Recording(path.stem, "calls", sides.sum(axis=0), sr, turns, sides)
+
+
 def degrade_recording(recording: Recording) -> Recording:
     """Return a copy at another speed, with noise, and in a room or on a telephone line."""
     rng = np.random.default_rng(zlib.crc32(recording.name.encode()))

@@ -3,7 +3,7 @@
 Usage: python -m training.calibrate --real DIRECTORY --corpus DIRECTORY [--corpus DIRECTORY ...]
 
 The networks run once, and their segments are cached. Settings are drawn evenly from `RANGES` and
-scored on all cases. The result is the mean of the best tenth, which favors a flat optimum over a
+scored on all cases. The result is the mean of the best 15%, which favors a flat optimum over a
 sharp one. Each real recording is then scored with settings fitted without it and its copies.
 Copy the printed values to gaomix/separators/neural/settings.py.
 """
@@ -19,32 +19,40 @@ import numpy as np
 from scipy.stats import qmc
 
 from gaomix.arrays import Floats, Mask
+from gaomix.parallel import limit_blas_threads
 from gaomix.scoring.diarization import DiarizationScore, score_diarization
 from gaomix.separators.neural.linking import link_segments
 from gaomix.separators.neural.settings import SETTINGS, Settings
-from training.calibration.cases import Case, load_cases
+from training.calibration.cases import (
+    Case,
+    build_call_cases,
+    build_real_cases,
+    build_simulated_cases,
+    load_cached,
+)
+from training.calibration.heads import fit_heads, measure_heads
 from training.calibration.losses import compute_losses, is_count_correct
 
 #: The settings that are fitted together. A range is sampled evenly on a logarithmic scale.
 RANGES = {
-    "whitening_seconds": (50, 400),
-    "half_seconds": (0.5, 1.4),
-    "same_source_affinity": (0.03, 0.12),
-    "simultaneous_affinity": (0.4, 1.2),
-    "divided_correlation": (0.3, 0.6),
-    "merge_similarity": (0.92, 1.04),
-    "minor_bonus": (0.45, 0.85),
-    "minor_seconds": (1, 2.4),
-    "speech_threshold": (0.2, 0.5),
-    "max_pause_seconds": (0.5, 1),
+    "whitening_seconds": (100, 400),
+    "half_seconds": (0.7, 1.1),
+    "same_source_affinity": (0.05, 0.13),
+    "simultaneous_affinity": (0.5, 1.1),
+    "divided_correlation": (0.3, 0.55),
+    "merge_similarity": (0.97, 1.05),
+    "minor_bonus": (0.65, 0.95),
+    "minor_seconds": (1.7, 3.6),
+    "half_bonus_seconds": (4, 16),
+    "speech_threshold": (0.25, 0.5),
+    "max_pause_seconds": (0.65, 1),
 }
 #: Each of these acts only in one way of calling, and is fitted after the others.
 GRIDS = {
-    "count_margin": ("count", np.arange(0, 0.85, 0.1)),
-    "match_similarity": ("models", np.arange(0.3, 0.71, 0.025)),
-    "certain_similarity": ("models", np.arange(0.6, 0.96, 0.05)),
+    "count_margin": ("count", np.arange(0.1, 0.45, 0.1)),
+    "match_similarity": ("models", np.arange(0.3, 0.61, 0.025)),
 }
-_BEST_SHARE = 0.1
+_BEST_SHARE = 0.15
 
 
 def pool_losses(losses: Floats, cases: Sequence[Case], is_used: Mask) -> Floats:
@@ -86,10 +94,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--real", type=Path, required=True, help="of KIND_NAME.flac and .rttm")
     parser.add_argument("--corpus", type=Path, action="append", required=True, help="of speakers")
+    parser.add_argument("--calls", type=Path, help="of calls with one speaker in each channel")
     parser.add_argument("--cache", type=Path, default=Path("build/calibration"))
-    parser.add_argument("--sample-count", type=int, default=256)
+    parser.add_argument("--sample-count", type=int, default=128)
     arguments = parser.parse_args()
-    cases = load_cases(arguments.real, arguments.corpus, arguments.cache)
+    cases, measures = load_cached(build_real_cases, arguments.real, arguments.cache), []
+    if arguments.calls:
+        cases += load_cached(build_call_cases, arguments.calls, arguments.cache)
+    for corpus in arguments.corpus:
+        cases += load_cached(build_simulated_cases, corpus, arguments.cache)
+        measures += load_cached(measure_heads, corpus, arguments.cache)
     bounds = np.log(list(RANGES.values())).T
     samples = qmc.scale(qmc.Sobol(len(RANGES), rng=0).random(arguments.sample_count), *bounds)
     losses = score_settings(list(map(build_settings, samples)), cases, "plain")
@@ -99,7 +113,7 @@ def main() -> None:
         best = totals.argsort()[: max(1, round(_BEST_SHARE * len(totals)))]
         return build_settings(samples[best].mean(axis=0))
 
-    settings = fit_without("")
+    settings = fit_heads(np.array(measures), fit_without(""))
     for name, (mode, values) in GRIDS.items():
         used = [case for case in cases if mode == "count" or case.enrollments]
         candidates = [settings._replace(**{name: round(float(x), 3)}) for x in values]
@@ -114,4 +128,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with limit_blas_threads():
+        main()

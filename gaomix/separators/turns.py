@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from gaomix.arrays import Floats, Indices, Mask
 from gaomix.separators.neural.settings import Settings
 
+_ONSET_SECONDS = 0.08  # the detector is late on soft onsets
+
 
 class Turn(NamedTuple):
     """A time range in seconds, the index of its speaker's output, and a confidence from 0 to 1."""
@@ -47,7 +49,7 @@ def find_turns(
         times, values = frames[own] * frame_seconds, confidences[segment_indices[own]]
         starts = np.flatnonzero(np.diff(times, prepend=-np.inf) > settings.max_pause_seconds)
         for first, stop in itertools.pairwise([*starts, len(own)]):
-            start, end = times[first] - frame_seconds / 2, times[stop - 1] + frame_seconds / 2
+            start, end = times[first] - _ONSET_SECONDS, times[stop - 1] + frame_seconds / 2
             turns.append(Turn(float(start), float(end), speaker, float(values[first:stop].mean())))
     return sorted(turns)
 

@@ -11,5 +11,5 @@ def test_only_a_long_pause_ends_a_turn():
     activity = Activity(frames, indices, np.ones(len(frames)))
     speakers, confidences = np.array([0, 0, 0, 1, -1]), np.array([1, 0.5, 0.2, 0.9, 1])
     turns = find_turns(activity, speakers, confidences, 0.1, SETTINGS)
-    expected = [Turn(0, 2.25, 0, 0.75), Turn(0.45, 1.95, 1, 0.9), Turn(3.45, 4.4, 0, 0.2)]
+    expected = [Turn(0, 2.25, 0, 0.75), Turn(0.42, 1.95, 1, 0.9), Turn(3.42, 4.4, 0, 0.2)]
     assert clip_turns(turns, 4.4) == expected

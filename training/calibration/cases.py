@@ -2,7 +2,7 @@
 
 import hashlib
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +11,10 @@ import numpy as np
 from benchmarks.recordings import (
     CONDITIONS,
     Recording,
+    Speaker,
     degrade_recording,
     load_speakers,
+    read_calls,
     read_recordings,
     simulate_recordings,
 )
@@ -22,6 +24,7 @@ from gaomix.separators.neural.chunk import SeparatedChunk
 from gaomix.separators.neural.enrollment import embed_speech
 from gaomix.separators.neural.evidence import Evidence, EvidenceCollector
 from gaomix.separators.neural.separator import CHUNKING, NeuralSeparator
+from gaomix.study.datasets.corpus import find_speakers
 
 _CUT_CHUNK_COUNTS = {"real": 13, "degraded": 19}  # about 60 and 90 s
 _SHORT_SECONDS = 20
@@ -49,23 +52,28 @@ class Case(NamedTuple):
         return sum(x.end - x.start for x in self.turns) if self.projections is None else 1.0
 
 
-def load_cases(real_directory: Path, corpora: Sequence[Path], cache_directory: Path) -> list[Case]:
-    """Return all cases. Delete ``cache_directory`` after a change of the first pass.
+def load_cached[Item](
+    build: Callable[[Path], Iterable[Item]], directory: Path, cache_directory: Path
+) -> list[Item]:
+    """Return ``build(directory)``. Delete the cache after a change of the first pass."""
+    cache_directory.mkdir(parents=True, exist_ok=True)
+    key = hashlib.sha256(bytes(directory.resolve())).hexdigest()[:16]
+    if not (path := cache_directory / f"{build.__name__}-{key}.pickle").exists():
+        path.write_bytes(pickle.dumps(list(build(directory))))
+    return pickle.loads(path.read_bytes())
+
+
+def simulate_corpus(corpus: Path) -> Iterator[tuple[Recording, list[Speaker]]]:
+    """Yield recordings of each condition, and the speakers who are absent from each.
 
     A corpus of over 10 speakers gives only its calibration half, so that the other can test.
     """
-    cache_directory.mkdir(parents=True, exist_ok=True)
-    cases = []
-    builders = [
-        (real_directory, _build_real_cases),
-        *((x, _build_simulated_cases) for x in corpora),
-    ]
-    for directory, build_cases in builders:
-        key = hashlib.sha256(bytes(directory.resolve())).hexdigest()[:16]
-        if not (path := cache_directory / f"{key}.pickle").exists():
-            path.write_bytes(pickle.dumps(list(build_cases(directory))))
-        cases += pickle.loads(path.read_bytes())
-    return cases
+    is_large = len(find_speakers(corpus)) > 10
+    speakers = load_speakers(corpus, "calibration" if is_large else "all")
+    for kind, condition in CONDITIONS.items():
+        count = len(speakers) if condition.seconds < _SHORT_SECONDS else len(speakers) // 3
+        for recording in simulate_recordings(speakers, kind, count):
+            yield recording, [x for x in speakers if all(x is not y for y in recording.speakers)]
 
 
 def _separate_chunks(recording: Recording, enrollments: Sequence[Floats]) -> list[SeparatedChunk]:
@@ -80,7 +88,8 @@ def _collect_evidence(chunks: Sequence[SeparatedChunk], sr: int) -> EvidenceColl
     return collector
 
 
-def _build_real_cases(directory: Path) -> Iterator[Case]:
+def build_real_cases(directory: Path) -> Iterator[Case]:
+    """Yield each labelled recording, a degraded copy, and excerpts of both."""
     for original in read_recordings(directory):
         for group, recording in (("real", original), ("degraded", degrade_recording(original))):
             chunks, length = _separate_chunks(recording, ()), _CUT_CHUNK_COUNTS[group]
@@ -100,32 +109,28 @@ def _build_real_cases(directory: Path) -> Iterator[Case]:
                 yield Case(original.name, original.kind, cut_group, seconds, turns, evidence)
 
 
-def _build_simulated_cases(corpus: Path) -> Iterator[Case]:
-    is_large = len(speakers := load_speakers(corpus, "all")) > 10
-    speakers = load_speakers(corpus, "calibration") if is_large else speakers
-    embeddings = {id(x): embed_speech([x.enrollment]) for x in speakers}
+def build_simulated_cases(corpus: Path) -> Iterator[Case]:
+    """Yield a case for each recording of `simulate_corpus`."""
     rng = np.random.default_rng(0)
-    for kind, condition in CONDITIONS.items():
-        is_short = condition.seconds < _SHORT_SECONDS
-        count = len(speakers) if is_short else len(speakers) // 3
-        for recording in simulate_recordings(speakers, kind, count):
-            present = list(map(id, recording.speakers))
-            absent = rng.permutation([x for x in embeddings if x not in present])[:1].tolist()
-            enrollments = [embeddings[x] for x in [*present, *absent]]
-            chunks = _separate_chunks(recording, enrollments)
-            collector = _collect_evidence(chunks, recording.sr)
-            yield Case(
-                recording.name,
-                kind,
-                "overlapped"
-                if condition.speaker_count > 1 and not condition.turn_seconds
-                else "turns",
-                collector.seconds,
-                recording.turns,
-                collector.build_evidence(),
-                _project_segments(recording, chunks, collector),
-                enrollments,
-            )
+    for recording, absent in simulate_corpus(corpus):
+        named = [*recording.speakers, *(absent[x] for x in rng.permutation(len(absent))[:1])]
+        group = "turns" if CONDITIONS[recording.kind].turn_seconds else "continuous"
+        group = "many speakers" if len(recording.speakers) > 4 else group
+        enrollments = [embed_speech([x.enrollment]) for x in named]
+        yield _build_case(recording, group, enrollments)
+
+
+def build_call_cases(directory: Path) -> Iterator[Case]:
+    """Yield a case for each two-channel call, whose sides are its sources."""
+    return (_build_case(recording, "calls", ()) for recording in read_calls(directory))
+
+
+def _build_case(recording: Recording, group: str, enrollments: Sequence[Floats]) -> Case:
+    chunks = _separate_chunks(recording, enrollments)
+    collector = _collect_evidence(chunks, recording.sr)
+    reference = recording.name, recording.kind, group, collector.seconds, recording.turns
+    projections = _project_segments(recording, chunks, collector)
+    return Case(*reference, collector.build_evidence(), projections, enrollments)
 
 
 def _project_segments(

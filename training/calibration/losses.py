@@ -14,14 +14,14 @@ from training.calibration.cases import Case
 
 _WRONG_COUNT_LOSS = 8
 _MAJOR_SECONDS = 3  # a real speaker with less speech may be left out of the count
-_FRAME_SECONDS, _COLLAR_FRAMES = 0.025, 5
+FRAME_SECONDS, _COLLAR_FRAMES = 0.025, 5
 _SEPARATION_ERROR = 0.02  # the share of energy that the network itself misplaces
 
 
 def compute_losses(candidates: Sequence[Settings], mode: str, case: Case) -> Floats:
     """Return the loss of each candidate, with the "count" or "models" given, or "plain"."""
     count = len({turn.speaker for turn in case.turns})
-    reference, losses = _rasterize(case.turns, case.seconds), []
+    reference, losses = rasterize_turns(case.turns, case.seconds), []
     with limit_blas_threads():
         for settings in candidates:
             if mode == "models":
@@ -30,7 +30,7 @@ def compute_losses(candidates: Sequence[Settings], mode: str, case: Case) -> Flo
             count_range = (count, count) if mode == "count" else None
             links = link_segments(case.evidence, [], count_range, settings)
             if case.projections is None:
-                loss = _compute_frame_error(reference, _rasterize(links.turns, case.seconds))
+                loss = _compute_frame_error(reference, rasterize_turns(links.turns, case.seconds))
             else:
                 sums = _sum_projections(case, links)
                 loss = _convert_to_loss(case, sums[linear_sum_assignment(sums, True)].sum())
@@ -48,12 +48,13 @@ def is_count_correct(case: Case, links: Links) -> bool:
     return major_count <= len({turn.speaker for turn in links.turns}) <= len(durations)
 
 
-def _rasterize(turns: Iterable[tuple], seconds: float) -> Mask:
+def rasterize_turns(turns: Iterable[tuple], seconds: float) -> Mask:
+    """Return a row of frames for each speaker, in order of first appearance."""
     rows: dict[object, Mask] = {}
-    frame_count = round(seconds / _FRAME_SECONDS)
+    frame_count = round(seconds / FRAME_SECONDS)
     for start, end, speaker, *_ in turns:
         row = rows.setdefault(speaker, np.zeros(frame_count, bool))
-        row[max(0, round(start / _FRAME_SECONDS)) : round(end / _FRAME_SECONDS)] = True
+        row[max(0, round(start / FRAME_SECONDS)) : round(end / FRAME_SECONDS)] = True
     return np.reshape(list(rows.values()), (-1, frame_count)).astype(bool)
 
 
@@ -84,7 +85,7 @@ def _sum_projections(case: Case, links: Links) -> Floats:
 def _convert_to_loss(case: Case, correct_seconds: float) -> float:
     """Return three times the decibels that misassigned segments cost."""
     seconds = _weigh_projections(case)
-    error = max(0, seconds.max(axis=1).sum() - correct_seconds) / (seconds.sum() + 1e-9)
+    error = max(0.0, float(seconds.max(axis=1).sum()) - correct_seconds) / (seconds.sum() + 1e-9)
     return float(30 * np.log10(1 + error / _SEPARATION_ERROR))
 
 

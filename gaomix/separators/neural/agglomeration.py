@@ -6,7 +6,6 @@ from gaomix.arrays import Floats, Indices
 from gaomix.jit import jit_fastmath
 
 MIN_SCORE = -1e9
-_MIN_COHESION = 0.05  # keeps a cluster of unrelated segments from dividing by zero
 
 
 @jit_fastmath
@@ -88,7 +87,8 @@ def _compute_norm(pair_sums: Floats, totals: Floats, index: int) -> float:
     """A segment's pair with itself counts with its expected similarity to another, not with 1."""
     weight, squares, reliable = totals[index, 0], totals[index, 1], totals[index, 2]
     within = pair_sums[0, index, index] - squares * (1 - (reliable / weight) ** 2)
-    return max(within, _MIN_COHESION * weight**2) ** 0.5
+    # The floor keeps a cluster of several speakers from attracting all the others.
+    return max(within, reliable**2) ** 0.5
 
 
 @jit_fastmath

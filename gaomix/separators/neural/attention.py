@@ -56,7 +56,7 @@ def attend(heads: Floats, bias: Floats) -> Floats:
                         total += exponential
                         energy += exponential * exponential
                     scales[row] = _round_row(exponentials, energy, weights[row]) / total
-                multiply_tile_rows(weights, values, sums)  # type: ignore[call-arg]
+                multiply_tile_rows(weights, values, sums)
                 for row in range(row_count):
                     target, scale = output[sequence, start + row, head], scales[row]
                     for column in range(len(target)):

@@ -57,7 +57,9 @@ def cluster_segments(
     There are at most ``max_count``. Up to ``min_count`` they need less evidence, but they still
     need some: a speaker is not split in two to make room for someone who says almost nothing.
     """
-    labels = np.arange(len(segments.weights))
+    labels, seconds = np.arange(len(segments.weights)), float(segments.weights.sum())
+    bonus = settings.minor_bonus * seconds / (seconds + settings.half_bonus_seconds)
+    settings = settings._replace(minor_bonus=bonus)
     strict = settings._replace(merge_similarity=settings.merge_similarity + _FIRST_ROUND_MARGIN)
     while True:  # in blocks, so that the time is linear in the recording's length
         clusters, starts = segments.merge(labels), range(0, labels.max() + 1, _BLOCK_SIZE)

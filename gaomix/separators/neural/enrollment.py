@@ -24,6 +24,8 @@ _FREQUENCIES = np.arange(BIN_COUNT) * WIDEBAND_RATE / STFT.window_length
 NARROWBAND_RESPONSE = expit((3650 - _FREQUENCIES) / 30).round(6).astype(np.float32)
 _EXCERPT_SECONDS, _MAX_EXCERPT_COUNT = 5, 12
 _SAMPLED_SECONDS = 20
+_JOIN_RATIO = 0.9  # of the paired cluster's similarity, for another cluster to share its name
+_CERTAINTY_FACTOR = 1.5  # of match_similarity, for a match that may overrule the clustering
 
 
 def embed_speech(speech: Sequence[Floats]) -> Floats:
@@ -80,14 +82,19 @@ def _match_speakers(
     speakers: Clusters, enrollments: Floats, settings: Settings
 ) -> tuple[Indices, int]:
     """Return each speaker's enrollment index or -1, and the number of certain enrollments."""
-    # Little speech gives a noisy embedding, whose cosine with any other is too small.
-    scales = np.sqrt(1 + settings.half_seconds / speakers.weights)
-    similarities = scales[:, None] * normalize_rows(speakers.embeddings) @ enrollments.T
-    is_certain = similarities.max(axis=1) > settings.certain_similarity
-    matches = np.where(is_certain, similarities.argmax(axis=1), -1)
-    certain_count = len(np.unique(matches[is_certain]))
-    margins = np.maximum(similarities - settings.match_similarity, 0)
-    for row, column in zip(*linear_sum_assignment(margins, maximize=True), strict=True):
-        if margins[row, column] > 0:
-            matches[row] = column
-    return matches, certain_count
+    similarities = normalize_rows(speakers.embeddings) @ enrollments.T
+    # The threshold falls with the amount of speech, since a short embedding is noisy, but not
+    # where another speaker's good match shows that the recording is clear.
+    reliabilities = -np.expm1(-speakers.weights / (2 * settings.half_seconds))
+    thresholds = settings.match_similarity * np.maximum(reliabilities, similarities.max())
+    margins = np.maximum(similarities - thresholds[:, None], 0)
+    pairs = np.transpose(linear_sum_assignment(margins, maximize=True))
+    rows, columns = pairs[margins[*pairs.T] > 0].T
+    required = np.full(len(enrollments), np.inf)
+    required[columns] = _JOIN_RATIO * similarities[rows, columns]
+    nearest = similarities.argmax(axis=1)
+    is_joined = similarities.max(axis=1) > np.maximum(required[nearest], thresholds)
+    matches = np.where(is_joined, nearest, -1)
+    matches[rows] = columns
+    is_certain = similarities[rows, columns] > _CERTAINTY_FACTOR * settings.match_similarity
+    return matches, int(is_certain.sum())

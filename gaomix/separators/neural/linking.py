@@ -45,13 +45,12 @@ def link_segments(
     if evidence is None:
         return Links(np.empty(0, np.intp), min_output_count, [])
     segments = _weigh_segments(evidence, _whiten_embeddings(evidence, settings), settings)
-    if _has_one_source_each(evidence, min_count, max_count):
-        labels, is_speech = evidence.source_indices, np.ones(len(evidence.seconds), bool)
-    else:
-        # A stranger stays apart from the enrolled speakers, even if no output is left for them.
-        limit = MAX_SPEAKER_COUNT if enrollments else max_count
-        labels = cluster_segments(segments, min_count, limit, settings)
-        is_speech = _confirm_speech(evidence, labels)
+    # A stranger stays apart from the enrolled speakers, even if no output is left for them.
+    limit = MAX_SPEAKER_COUNT if enrollments else max_count
+    labels = cluster_segments(segments, min_count, limit, settings)
+    is_speech = _confirm_speech(evidence, labels)
+    if _has_one_source_each(evidence, max(min_count, len(np.unique(labels[is_speech]))), limit):
+        labels, is_speech = evidence.source_indices, np.ones_like(is_speech)
     outputs = np.full(len(labels), BACKGROUND)
     if enrollments:
         narrowband = _weigh_segments(evidence, evidence.embeddings[:, 1], settings)
@@ -104,11 +103,15 @@ def _weigh_segments(evidence: Evidence, embeddings: Floats, settings: Settings) 
     )
 
 
-def _has_one_source_each(evidence: Evidence, min_count: int, max_count: int) -> bool:
-    """Tell whether a single chunk's sources are the requested speakers, with nothing to link."""
+def _has_one_source_each(evidence: Evidence, speaker_count: int, max_count: int) -> bool:
+    """Tell whether a single chunk's sources are its speakers, so that there is nothing to link.
+
+    Three sources have passed a test of their own, which is more reliable than three embeddings.
+    """
     seconds = np.bincount(evidence.source_indices, evidence.seconds * evidence.shares)
-    is_substantial = seconds.min() > _MIN_SOURCE_RATIO * seconds.max()
-    return evidence.chunk_count == 1 and len(seconds) == min_count == max_count and is_substantial
+    is_substantial = bool(seconds.min() > _MIN_SOURCE_RATIO * seconds.max())
+    is_counted = len(seconds) == speaker_count or speaker_count < len(seconds) == 3 <= max_count
+    return evidence.chunk_count == 1 and is_counted and is_substantial
 
 
 def _confirm_speech(evidence: Evidence, labels: Indices) -> Mask:

@@ -7,35 +7,35 @@ class Settings(NamedTuple):
     """Similarities are cosines. Affinities are in seconds of speech at a similarity of 1."""
 
     #: A third source needs this share of the mixture's energy,
-    min_third_share: float = 0.03
+    min_third_share: float = 0.077
     #: and three sources may leave this many times the residual energy of two.
-    max_residual_ratio: float = 3.5
+    max_residual_ratio: float = 4.609
     #: The speech after which a recording's own scatter counts half as much as it can in whitening.
-    whitening_seconds: float = 110.0
-    #: The length at which a segment's embedding has half the weight per second of a long one.
-    half_seconds: float = 0.8
+    whitening_seconds: float = 221.378
+    #: The time scale on which an embedding becomes reliable.
+    half_seconds: float = 0.857
     #: Between segments that follow each other in a source.
-    same_source_affinity: float = 0.085
+    same_source_affinity: float = 0.077
     #: Against segments that are active at the same time, for each second of that.
-    simultaneous_affinity: float = 0.7
+    simultaneous_affinity: float = 0.672
     #: The correlation of two waveforms above which they are one speaker, divided by the network.
-    divided_correlation: float = 0.4
+    divided_correlation: float = 0.38
     #: Clusters are merged above this similarity, which is corrected for their scatter.
-    merge_similarity: float = 0.97
+    merge_similarity: float = 0.998
     #: Added to that similarity for clusters with very little speech,
-    minor_bonus: float = 0.7
-    #: and the amount of speech at which that bonus is halved.
-    minor_seconds: float = 1.6
+    minor_bonus: float = 0.774
+    #: half as much for clusters with this much,
+    minor_seconds: float = 2.299
+    #: and half as much in a recording with this much speech, which has few chances to err.
+    half_bonus_seconds: float = 6.135
     #: Added to merge_similarity while there are no more clusters than speaker_count asks for.
-    count_margin: float = 0.15
-    #: A model names the cluster that it is paired with above this similarity,
-    match_similarity: float = 0.5
-    #: and any cluster above this one.
-    certain_similarity: float = 0.75
+    count_margin: float = 0.1
+    #: A model names the cluster that it is paired with above this similarity.
+    match_similarity: float = 0.4
     #: The probability of speech above which a frame is labelled.
-    speech_threshold: float = 0.4
+    speech_threshold: float = 0.36
     #: A shorter pause does not end a turn.
-    max_pause_seconds: float = 0.8
+    max_pause_seconds: float = 0.777
 
 
 SETTINGS = Settings()

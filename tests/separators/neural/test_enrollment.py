@@ -7,9 +7,9 @@ from tests.separators.neural.clusters import build_segments
 AXES = np.eye(128, dtype=np.float32)
 
 
-def identify(embeddings, labels, enrollments=AXES[:2]):
+def identify(embeddings, labels):
     segments = build_segments(embeddings, np.full(4, 3))
-    return identify_speakers(segments, np.array(labels), enrollments, SETTINGS)[1].tolist()
+    return identify_speakers(segments, np.array(labels), AXES[:2], SETTINGS)[1].tolist()
 
 
 def test_enrollments_part_speakers_whom_clustering_merged():
@@ -20,5 +20,6 @@ def test_a_split_speaker_is_rejoined_and_a_stranger_is_left_out():
     assert identify(AXES[[1, 1, 5, 5]], [0, 1, 2, 2]) == [1, 1, -1, -1]
 
 
-def test_a_zero_embedding_matches_nobody():
-    assert identify(AXES[[1, 1, 0, 0]], [0, 0, 1, 1], AXES[:2] * [[0], [1]]) == [1, 1, -1, -1]
+def test_a_similar_stranger_does_not_join_a_name():
+    similar = 0.75 * AXES[1] + (1 - 0.75**2) ** 0.5 * AXES[5]
+    assert identify(np.stack([AXES[1], AXES[1], similar, similar]), [0, 0, 1, 1]) == [1, 1, -1, -1]
