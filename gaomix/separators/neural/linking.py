@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from gaomix.arrays import Floats, Indices, Mask
 from gaomix.dsp.distances import normalize_rows
-from gaomix.separators.neural.clustering import Clusters, cluster_segments, score_speakers
+from gaomix.separators.neural.clustering import Clusters, cluster_segments, renumber, score_speakers
 from gaomix.separators.neural.enrollment import identify_speakers
 from gaomix.separators.neural.evidence import Evidence
 from gaomix.separators.neural.network import FRAME_SECONDS
@@ -48,7 +48,7 @@ def link_segments(
     # A stranger stays apart from the enrolled speakers, even if no output is left for them.
     limit = MAX_SPEAKER_COUNT if enrollments else max_count
     labels = cluster_segments(segments, min_count, limit, settings)
-    is_speech = _confirm_speech(evidence, labels)
+    labels, is_speech = _confirm_speech(evidence, labels)
     if _has_one_source_each(evidence, max(min_count, len(np.unique(labels[is_speech]))), limit):
         labels, is_speech = evidence.source_indices, np.ones_like(is_speech)
     outputs = np.full(len(labels), BACKGROUND)
@@ -114,12 +114,18 @@ def _has_one_source_each(evidence: Evidence, speaker_count: int, max_count: int)
     return evidence.chunk_count == 1 and is_counted and is_substantial
 
 
-def _confirm_speech(evidence: Evidence, labels: Indices) -> Mask:
-    """Keep a doubtful segment only if it resembles its cluster's clear speech, unlike music."""
+def _confirm_speech(evidence: Evidence, labels: Indices) -> tuple[Indices, Mask]:
+    """Keep a doubtful segment only if it resembles clear speech, unlike music.
+
+    Return the labels, in which it has that speech's, and whether each segment is speech.
+    """
     embeddings, is_clear = evidence.embeddings[:, 0], evidence.certainties >= _CLEAR_CERTAINTY
     centroids = np.zeros((labels.max() + 1, embeddings.shape[1]), np.float32)
     np.add.at(centroids, labels, (is_clear * evidence.seconds)[:, None] * embeddings)
-    return is_clear | (np.vecdot(embeddings, normalize_rows(centroids)[labels]) > _MIN_RESEMBLANCE)
+    similarities = embeddings @ normalize_rows(centroids).T
+    is_kept = is_clear | (similarities[np.arange(len(labels)), labels] > _MIN_RESEMBLANCE)
+    is_moved = ~is_kept & (similarities.max(axis=1) > 1.5 * _MIN_RESEMBLANCE)
+    return renumber(np.where(is_moved, similarities.argmax(axis=1), labels)), is_kept | is_moved
 
 
 def _rank_by_appearance(evidence: Evidence, indices: Indices, labels: Indices) -> Indices:
