@@ -18,7 +18,8 @@ from gaomix.separators.turns import Turn, find_turns
 
 BACKGROUND = -1
 MAX_SPEAKER_COUNT = 20
-_CLEAR_CERTAINTY, _MIN_RESEMBLANCE = 1, 0.2
+_CLEAR_CERTAINTY, _MIN_RESEMBLANCE = 1, 0.2  # that of about a word; a cosine
+_MARGIN_LOG_ODDS, _EVEN_ODDS_SECONDS = 6, 10  # of the confidence
 _MIN_SOURCE_RATIO = 0.05  # of the speech in the weakest source over the strongest; less is residue
 
 
@@ -141,8 +142,12 @@ def _rank_by_appearance(evidence: Evidence, indices: Indices, labels: Indices) -
 
 
 def _estimate_confidences(segments: Clusters, outputs: Indices) -> Floats:
-    """Return a value from 0 to 1 that rises with each segment's margin over other speakers."""
+    """Return a value from 0 to 1 that rises with each segment's margin over other speakers.
+
+    It also rises with the speaker's amount of speech: a small cluster is often part of a large one.
+    """
     memberships = outputs[:, None] == np.unique(outputs)
     scores = score_speakers(segments, memberships.astype(np.float32)) / segments.weights[:, None]
     margins = scores[memberships] - scores.max(axis=1, where=~memberships, initial=0)
-    return expit(8 * margins)
+    seconds = memberships @ (segments.weights @ memberships)
+    return expit(_MARGIN_LOG_ODDS * margins + np.log(seconds / _EVEN_ODDS_SECONDS))
