@@ -21,6 +21,7 @@ from gaomix.separators.neural.segments import (
     POSSIBLE_SPEECH,
     Segment,
     Source,
+    compute_gate,
     compute_speech_logits,
     detect_speech,
     find_segments,
@@ -57,14 +58,13 @@ def separate_chunk(
     groups = group_spectra(spectra)
     sources, images = [], []
     for channels in groups:
-        downmix = downmix_group(spectra[channels])
-        for taps, source in _find_sources(downmix, source_count, map_function):
-            image = np.zeros_like(spectra)
-            image[channels] = (
-                apply_filter(taps, spectra[channels]) if len(channels) > 1 else source.spectrum
-            )
-            sources.append(source)
-            images.append(image * source.gate[:, None])
+        found = _find_sources(downmix_group(spectra[channels]), source_count, map_function)
+        group_sources = [source for _, source in found]
+        sources += group_sources
+        for taps, source in found:
+            images.append(image := np.zeros_like(spectra))
+            image[channels] = apply_filter(taps, spectra[channels])
+            image *= compute_gate(source, group_sources)[:, None]
     if len(groups) > 1 and sources:
         copies = group_spectra(np.stack([x.spectrum for x in sources]), MAX_ECHO_FRAMES)
         energies = np.array([compute_power(x.spectrum).sum() for x in sources])

@@ -13,12 +13,13 @@ from gaomix.separators.neural.clustering import Clusters, cluster_segments, renu
 from gaomix.separators.neural.enrollment import identify_speakers
 from gaomix.separators.neural.evidence import Evidence
 from gaomix.separators.neural.network import FRAME_SECONDS
+from gaomix.separators.neural.segments import CLEAR_CERTAINTY
 from gaomix.separators.neural.settings import Settings
 from gaomix.separators.turns import Turn, find_turns
 
 BACKGROUND = -1
 MAX_SPEAKER_COUNT = 20
-_CLEAR_CERTAINTY, _MIN_RESEMBLANCE = 1, 0.2  # that of about a word; a cosine
+_MIN_RESEMBLANCE = 0.2  # the cosine of a doubtful segment with clear speech
 _MARGIN_LOG_ODDS, _EVEN_ODDS_SECONDS = 6, 10  # of the confidence
 _MIN_SOURCE_RATIO = 0.05  # of the speech in the weakest source over the strongest; less is residue
 
@@ -120,7 +121,7 @@ def _confirm_speech(evidence: Evidence, labels: Indices) -> tuple[Indices, Mask]
 
     Return the labels, in which it has that speech's, and whether each segment is speech.
     """
-    embeddings, is_clear = evidence.embeddings[:, 0], evidence.certainties >= _CLEAR_CERTAINTY
+    embeddings, is_clear = evidence.embeddings[:, 0], evidence.certainties >= CLEAR_CERTAINTY
     centroids = np.zeros((labels.max() + 1, embeddings.shape[1]), np.float32)
     np.add.at(centroids, labels, (is_clear * evidence.seconds)[:, None] * embeddings)
     similarities = embeddings @ normalize_rows(centroids).T

@@ -20,7 +20,7 @@ from gaomix.separators.neural.speaker_network import load_speaker_network
 from gaomix.separators.turns import find_runs
 
 POSSIBLE_SPEECH = 0.1  # the probability below which a sound is no speech
-_MIN_CERTAINTY = 0.15  # of a run of speech; a clear word has more than 1
+CLEAR_CERTAINTY, _MIN_CERTAINTY = 1, 0.15  # of a run of speech: about a word, and a trace
 _MIN_SHARE = 0.02  # of all sources' power in a frame; less is crosstalk
 _MIN_RELATIVE_POWER = 1e-3  # against the loud frames of the chunk
 _PAUSE_FRAMES = 16
@@ -29,19 +29,17 @@ _MARGIN_FRAMES = 25  # kept around speech, for breaths and reverberation
 
 
 class Source(NamedTuple):
-    """A separated source's ``(frame, bin)`` spectrum, and four values for each of its frames.
+    """A separated source's ``(frame, bin)`` spectrum, and three values for each of its frames.
 
     ``activity`` is the probability of speech, but 0 where the source is inaudible beside the
     others. ``share`` is its part of all sources' power. ``certainty`` belongs to the whole run of
-    speech around the frame: the sum of its log odds times seconds. ``gate`` is a gain, which is 1
-    near speech and 0 elsewhere.
+    speech around the frame: the sum of its log odds times seconds.
     """
 
     spectrum: Spectra
     activity: Floats
     share: Floats
     certainty: Floats
-    gate: Floats
 
     @property
     def is_active(self) -> Mask:
@@ -91,11 +89,19 @@ def detect_speech(spectra: Sequence[Spectra], mixture_logits: Floats | None = No
         for start, stop in find_runs(activity > POSSIBLE_SPEECH, _PAUSE_FRAMES):
             certainty[start:stop] = evidence[start:stop].sum()
         activity[certainty < _MIN_CERTAINTY] = 0
-        is_speech = (activity > POSSIBLE_SPEECH) | (expit(-votes) < POSSIBLE_SPEECH)
-        is_kept = maximum_filter1d(is_speech, 2 * _MARGIN_FRAMES + 1)
-        gate = uniform_filter1d(is_kept.astype(np.float32), 9)
-        sources.append(Source(spectrum, activity, shares[index], certainty, gate))
+        sources.append(Source(spectrum, activity, shares[index], certainty))
     return sources
+
+
+def compute_gate(source: Source, sources: Sequence[Source]) -> Floats:
+    """Return a gain for each frame of ``source``: 1 near its speech, and 0 elsewhere.
+
+    Clear speech in any of ``sources`` counts too, since the detector fails under heavy overlap.
+    """
+    is_clear = np.max([x.certainty for x in sources], axis=0) >= CLEAR_CERTAINTY
+    is_speech = is_clear | (source.activity > POSSIBLE_SPEECH)
+    is_kept = maximum_filter1d(is_speech, 2 * _MARGIN_FRAMES + 1)
+    return uniform_filter1d(is_kept.astype(np.float32), 9)
 
 
 def find_segments(source_index: int, source: Source, bands: Sequence[Floats]) -> list[Segment]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+lazy import librosa
 
 from gaomix.arrays import Floats
 from gaomix.dsp.resampling import NARROWBAND_RATE, WIDEBAND_RATE, resample
@@ -32,7 +33,7 @@ def plot_spectrograms(
     stft = StftConfig.from_seconds(0.064, rate)
     low = [np.atleast_2d(resample(signal, sr, rate)) for signal in signals.values()]
     power = np.stack([compute_power(stft.transform(signal)).mean(axis=0) for signal in low])
-    levels = 10 * np.log10(np.maximum(power / (power.max() + 1e-30), 1e-6))
+    levels = librosa.power_to_db(power, ref=np.max, amin=1e-20, top_db=60)
     for ax, title, level in zip(axes, signals, levels, strict=True):
         image = plot_time_frequency(
             ax, level, low[0].shape[1] / rate, title, rate, cmap="magma_r", vmin=-60, vmax=0
