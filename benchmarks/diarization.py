@@ -5,6 +5,7 @@ A count is right if it lies between the number of speakers with 3 s of speech an
 """
 
 import argparse
+import csv
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -79,13 +80,36 @@ def format_score(scores: Sequence[DiarizationScore]) -> str:
     )
 
 
+def write_table(
+    path: Path,
+    results: dict[str, list[Result]],
+    peer_scores: dict[str, list[DiarizationScore]],
+    peer_name: str,
+) -> None:
+    """Write a row for each kind of recording, with cells as the manual prints them."""
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        parts = ["Missed", "False alarm", "Confusion", "Count right"]
+        writer.writerow(["Recordings", "DER", *parts, f"{peer_name}'s DER", "Its count right"])
+        for kind in sorted(results, key=lambda x: x == "all"):
+            rows, peer = results[kind], sum(peer_scores[kind], DiarizationScore())
+            own = sum((x.score for x in rows), DiarizationScore())
+            title = f"{kind.capitalize()} ({sum(x.seconds for x in rows) / 60:.1f} min)"
+            rates = [f"{x:.1%}" for x in (own.der, own.miss, own.false_alarm, own.confusion)]
+            counts = [f"{x.correct_count} of {len(rows)}" for x in (own, peer)]
+            writer.writerow([title, *rates, counts[0], f"{peer.der:.1%}", counts[1]])
+
+
 def main() -> None:
     """Print the error rates by recording and by kind, then the confidence's use and the speed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("directory", type=Path)
     parser.add_argument("--peer", type=Path, help="a directory with another system's NAME.rttm")
     parser.add_argument("--given-count", action="store_true")
+    parser.add_argument("--table", type=Path, help="write the rates by kind as CSV; needs --peer")
     arguments = parser.parse_args()
+    if arguments.table and not arguments.peer:
+        parser.error("--table needs --peer")
     results, peer_scores = defaultdict(list), defaultdict(list)
     for recording in read_recordings(arguments.directory):
         result = score_recording(recording, arguments.given_count)
@@ -100,6 +124,8 @@ def main() -> None:
         print(f"{kind}: {format_score([x.score for x in rows])}, lost {lost_share:.1%}")
         if arguments.peer:
             print(f"{kind}, the peer: {format_score(peer_scores[kind])}")
+    if arguments.table:
+        write_table(arguments.table, results, peer_scores, arguments.peer.name.capitalize())
     confidences, is_confused = np.concatenate([x.frames for x in results["all"]]).T
     doubted = is_confused[confidences.argsort(kind="stable")[: len(confidences) // 10]]
     print(f"The least confident tenth holds {doubted.sum() / is_confused.sum():.0%} of confusion")

@@ -69,8 +69,28 @@ def cluster_segments(
         if len(starts) == 1:
             break
     labels = reassign_segments(segments, labels)
-    labels = renumber(_agglomerate(segments.merge(labels), min_count, max_count, settings))[labels]
+    clusters = segments.merge(labels)
+    labels = renumber(_agglomerate(clusters, min_count, _BLOCK_SIZE, settings))[labels]
+    while labels.max() >= max_count:
+        labels = _merge_cheapest(segments.merge(labels))[labels]
     return reassign_segments(segments, labels)
+
+
+def _merge_cheapest(clusters: Clusters) -> Indices:
+    """Merge the pair that Ward's criterion chooses, so that a residue goes before a person does."""
+    centroids, weights = normalize_rows(clusters.embeddings), clusters.weights
+    conflicts = _measure_conflicts(clusters, clusters.sides / weights[:, None]) / weights[:, None]
+    costs = (1 - centroids @ centroids.T + conflicts) / (1 / weights[:, None] + 1 / weights)
+    np.fill_diagonal(costs, np.inf)
+    kept, merged = np.unravel_index(costs.argmin(), costs.shape)
+    labels = np.arange(len(weights))
+    labels[merged] = kept
+    return renumber(labels)
+
+
+def _measure_conflicts(clusters: Clusters, sides: Floats) -> Floats:
+    """Return each cluster's weight in other channels than each row of mean ``sides``."""
+    return clusters.sides @ (sides.sum(axis=1, keepdims=True) - sides).T
 
 
 def renumber(labels: Indices) -> Indices:
@@ -85,7 +105,7 @@ def score_speakers(segments: Clusters, memberships: Floats) -> Floats:
     """
     centroids = normalize_rows(memberships.T @ segments.embeddings)
     sides = memberships.T @ segments.sides / (segments.weights @ memberships + 1e-9)[:, None]
-    conflicts = segments.sides @ (sides.sum(axis=1, keepdims=True) - sides).T
+    conflicts = _measure_conflicts(segments, sides)
     return segments.embeddings @ centroids.T - conflicts + segments.affinities @ memberships
 
 

@@ -38,6 +38,15 @@ def test_the_count_stays_within_its_bounds(bounds, expected):
     assert cluster_segments(segments, *bounds, SETTINGS).max() + 1 == expected
 
 
+def test_a_count_drops_a_residue_and_merges_no_two_people():
+    voices = normalize_rows(np.array([[1, 0, 0], [1, 1.5, 0], [-1, -1, 1]], float))
+    segments = build_segments(voices[[0] * 8 + [1] * 8 + [2]], [1.5] * 16 + [0.8])
+    assert cluster_segments(segments, 0, 20, SETTINGS).max() == 2
+    assert (
+        adjusted_rand_score([0] * 8 + [1] * 8, cluster_segments(segments, 2, 2, SETTINGS)[:16]) == 1
+    )
+
+
 def test_affinities_decide_where_embeddings_cannot():
     affinities = np.zeros((4, 4), np.float32)
     affinities[[0, 2, 0, 1], [1, 3, 2, 3]] = -2, -2, 0.1, 0.1
