@@ -119,7 +119,7 @@ def _has_one_source_each(evidence: Evidence, speaker_count: int, max_count: int)
 def _confirm_speech(evidence: Evidence, labels: Indices) -> tuple[Indices, Mask]:
     """Keep a doubtful segment only if it resembles clear speech, unlike music.
 
-    Return the labels, in which it has that speech's, and whether each segment is speech.
+    Return the labels, with such a segment moved to that speech, and a mask of the speech.
     """
     embeddings, is_clear = evidence.embeddings[:, 0], evidence.certainties >= CLEAR_CERTAINTY
     centroids = np.zeros((labels.max() + 1, embeddings.shape[1]), np.float32)
@@ -131,7 +131,7 @@ def _confirm_speech(evidence: Evidence, labels: Indices) -> tuple[Indices, Mask]
 
 
 def _rank_by_appearance(evidence: Evidence, indices: Indices, labels: Indices) -> Indices:
-    """Renumber the labels of the segments ``indices`` by their first more than a trace."""
+    """Renumber the labels of the segments ``indices`` by onset, ignoring faint traces."""
     activity = evidence.activity
     onsets = activity.frames[np.searchsorted(activity.segment_indices, indices)]
     seconds = (evidence.seconds * evidence.shares)[indices]
